@@ -1,0 +1,3 @@
+from clsyncbench.cli import main
+
+main()

@@ -1,0 +1,181 @@
+"""The host and a running kernel take turns through memory. A round trip is the whole trip, never half."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clsyncbench import linux
+from clsyncbench.cases.declaration import ALWAYS, Sweep, WideSweep, case
+from clsyncbench.cases.shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, MEMORY_NEEDS
+from clsyncbench.native import language, launches, turns
+from clsyncbench.native.stopwatch import Stopwatch
+from clsyncbench.native.turns import LINE_BYTES, Court
+from clsyncbench.needs import Need
+from clsyncbench.outcomes import require, verify
+from clsyncbench.timing.counting import prove_finish
+from clsyncbench.timing.laps import HOST_PATIENCE_S, Laps, Samples, run_laps
+from clsyncbench.timing.calibration import sample_calibrated
+from clsyncbench.timing.resident import LINE_WORDS, PLACE_BYTES, PLAIN_PLACES, Resident, rally_samples
+from clsyncbench.timing.stretching import Stretched
+
+if TYPE_CHECKING:
+    from clsyncbench.worker.device import Device
+
+ORDERS = {"relaxed": language.RELAXED, "acq_rel": language.ACQ_REL, "seq_cst": language.SEQ_CST}
+PROTOCOLS = ["cas", "loadstore"]
+# From the word that the host writes to the word that it reads, by the number of cache lines.
+GAP_BYTES = {1: 8, 2: LINE_BYTES}
+READ_LINES = 31
+
+
+@case(
+    Sweep(memory=MEMORIES, protocol=PROTOCOLS),
+    Sweep(memory=["svm"], protocol=PROTOCOLS, order=["acq_rel", "seq_cst"]),
+    Sweep(memory=["mapped"], order=["acq_rel"]),
+    Sweep(memory=MEMORIES, lines=[1, 2], polling=["plain", "calibrated"]),
+    Sweep(memory=MEMORIES, bits=[64]),
+    Sweep(memory=["system"]),
+    WideSweep(memory=[*MEMORIES, "system"], protocol=PROTOCOLS, order=[*ORDERS], bits=[32, 64]),
+    WideSweep(memory=MEMORIES, order=[*ORDERS], lines=[1, 2], polling=["plain", "calibrated"]),
+    per="round trip",
+    version=1,
+    needs={**MEMORY_NEEDS, "order=acq_rel": [Need.ACQ_REL], "order=seq_cst": [Need.SEQ_CST], "bits=64": [Need.ATOMICS_64]},
+    unpromised=MAPPED,
+    notes=MAPPED_NOTE,
+)
+def atomic(
+    device: Device,
+    memory: str,
+    protocol: str = "loadstore",
+    order: str = "relaxed",
+    lines: int = 1,
+    polling: str = "plain",
+    bits: int = 32,
+) -> Samples:
+    """From the host's write of a number until it sees the resident kernel's answer.
+
+    `cas` turns one word over with compare-and-swap. `loadstore` has a word for each direction, in one cache line or
+    two. Relaxed order is enough for a bare number; data behind it needs acquire/release. `plain` polling gives the
+    median over several cache lines. `calibrated` first finds the best pause before the
+    kernel's first poll, and on a GPU the best line and compute unit, and then measures anew.
+    """
+    access = ORDERS[order] + (language.WIDE if bits == 64 else 0)
+    defines = f"ORDER={ORDERS[order]}" + (" BITS=64" if bits == 64 else "")
+    loop = turns.time_swaps if protocol == "cas" else turns.time_stores
+
+    def host(watch: Stopwatch, ping: int, batch: int) -> int:
+        return loop(watch, Court(ping, ping + GAP_BYTES[lines], access), batch)
+
+    if protocol == "cas":
+        return Resident(device, memory, host, defines=f"CAS {defines}").sample()
+    # A GPU's compute units lie at different distances from the host.
+    groups = device.compute_units if polling == "calibrated" and not device.on_host_cores else 1
+    resident = Resident(device, memory, host, GAP_BYTES[lines] // 4, 0, 0, defines=defines, groups=groups)
+    return resident.sample() if polling == "plain" else sample_calibrated(resident, groups)
+
+
+@case(per="round trip", version=1)
+def host_threads(device: Device) -> Samples:
+    """The load/store ping-pong between two host threads. No driver takes part: it shows what the machine is doing."""
+    require(device.cores > 1, "two threads spin, on the one usable core")
+    words = np.zeros((len(PLAIN_PLACES) + 1) * PLACE_BYTES // 4, np.uint32)
+
+    def answer(court: Court) -> int:
+        linux.pin_this_thread(device.placement[1][0])
+        return turns.echo(Stopwatch(0, 0, 0, 0, 0, int(HOST_PATIENCE_S * 1e9), 0), court)
+
+    def play(place: int, batch: int, budget_s: float) -> Laps:
+        line = words[(-words.ctypes.data % LINE_BYTES + place * PLACE_BYTES) // 4 :][:LINE_WORDS]
+        line[:] = 0
+        court = Court(line.ctypes.data, line.ctypes.data + GAP_BYTES[1], language.RELAXED)
+        with ThreadPoolExecutor(1) as pool, device.placed():
+            partner = pool.submit(answer, court)
+            laps = run_laps(device, lambda watch: turns.time_stores(watch, court, batch), budget_s).checked()
+            line[0] = turns.STOP
+        verify(partner.result() == laps.round, "the two threads counted different rounds")
+        return laps
+
+    return rally_samples(play, device.budget_s)
+
+
+@case(Sweep(memory=MEMORIES), per="read", version=1, needs=MEMORY_NEEDS, unpromised=MAPPED, notes=MAPPED_NOTE)
+def device_read(device: Device, memory: str) -> Samples:
+    """One read of host memory by a kernel, in a chain of dependent reads over 31 lines: the floor under any ping-pong.
+
+    A CPU device finds the word in its own cache, so `host_threads` is its floor.
+    """
+    cycle = np.arange(READ_LINES) * PLACE_BYTES // 4
+    shared, position = device.shared(memory, READ_LINES * PLACE_BYTES), device.zeros(1)
+    shared.words[cycle] = np.roll(cycle, -1)
+    stretched = Stretched(device.kernel("pingpong.cl", "read_host_memory", 0, shared, position, defines="READ ORDER=0"))
+    samples = stretched.sample()
+    verify(position.read()[0] == cycle[stretched.turns_done % READ_LINES], "the kernel skipped reads")
+    return samples
+
+
+@case(
+    Sweep(memory=MEMORIES, slots=[16, 256]),
+    WideSweep(memory=MEMORIES, slots=[1, 2, 4, 8, 32, 64, 128]),
+    per="round trip",
+    version=1,
+    needs=MEMORY_NEEDS,
+    unpromised=MAPPED,
+    notes=MAPPED_NOTE,
+)
+def slots(device: Device, memory: str, slots: int) -> Samples:
+    """From the host's first write to a set of slots until it has seen the answer in all, a work-item for each."""
+
+    def host(watch: Stopwatch, ping: int, batch: int) -> int:
+        return turns.time_slots(watch, Court(ping, ping + GAP_BYTES[1], language.RELAXED), batch, slots)
+
+    return Resident(device, memory, host, defines="SLOTS ORDER=0", group=slots, slots=slots).sample()
+
+
+@case(
+    Sweep(memory=MEMORIES, bytes=[64, 65536]),
+    WideSweep(memory=MEMORIES, bytes=[256, 1024, 4096, 16384]),
+    per="round trip",
+    version=1,
+    needs={**MEMORY_NEEDS, ALWAYS: [Need.ACQ_REL]},
+    unpromised=MAPPED,
+    notes=MAPPED_NOTE,
+)
+def payload(device: Device, memory: str, bytes: int) -> Samples:
+    """The host writes data and raises a flag, the kernel inverts it and answers, and the host checks every word."""
+    words = bytes // 4
+
+    def host(watch: Stopwatch, ping: int, batch: int) -> int:
+        return turns.time_payloads(watch, Court(ping, ping + LINE_BYTES, language.ACQ_REL), batch, words)
+
+    return Resident(device, memory, host, words, defines="PAYLOAD", group=min(words, 256), data_bytes=bytes).sample()
+
+
+@case(
+    Sweep(memory=["buffer", "coarse", "fine"]),
+    per="round trip",
+    version=1,
+    needs={"memory=coarse": [Need.COARSE_SVM], "memory=fine": [Need.FINE_SVM]},
+)
+def relaunch(device: Device, memory: str) -> Samples:
+    """The host writes a number, a new launch adds one, and the host reads it: the hand-off without SVM atomics.
+
+    A buffer is written and read by commands, coarse-grained SVM is unmapped and mapped, and fine-grained SVM needs
+    only clFinish.
+    """
+    prove_finish(device)
+    if memory == "buffer":
+        buffer = device.zeros(1)
+        kernel, handle = device.kernel("roundtrip.cl", "count", 0, buffer), buffer.handle
+    else:
+        shared = device.shared(memory, 4)
+        kernel, handle = device.kernel("roundtrip.cl", "count", 0, shared), shared.address
+    kernel.run()
+    if memory == "coarse":
+        device.map_coarse(shared)
+    kind = {"buffer": launches.COPIED, "coarse": launches.COARSE, "fine": launches.FINE}[memory]
+    with device.placed():
+        laps = run_laps(device, lambda watch: launches.time_relaunches(watch, kernel.launch, kind, handle))
+    return laps.checked("the host did not get its number back plus one").singles()

@@ -1,0 +1,247 @@
+"""What a launch costs, from the host and back."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clsyncbench.cases.declaration import ALWAYS, Sweep, WideSweep, case
+from clsyncbench.cases.shared_memory import MAPPED_STANDS_IN
+from clsyncbench.native import launches, turns
+from clsyncbench.native.stopwatch import STALLED, Stopwatch
+from clsyncbench.needs import Need
+from clsyncbench.outcomes import NoNumber, Outcome, require, verify
+from clsyncbench.timing.counting import Counting, need_residency, prove_finish, prove_timestamps, runs_beside_host
+from clsyncbench.timing.laps import Laps, Samples, TimedLoop, joined, run_exactly, run_laps
+from clsyncbench.timing.resident import LINE_WORDS, NEVER_RAN
+from clsyncbench.timing.stretching import KERNEL_PATIENCE_S, Stretched, finishing
+
+if TYPE_CHECKING:
+    from clsyncbench.worker.device import Device
+
+WAITS = {
+    "finish": launches.FINISH,
+    "event": launches.EVENT,
+    "poll": launches.POLL,
+    "callback": launches.CALLBACK,
+    "read": launches.READ,
+    "map": launches.MAP,
+    "flag": launches.FLAG,
+    "flag_mapped": launches.FLAG,
+}
+WAIT_NEEDS = {"wait=flag": [Need.SVM_ATOMICS, Need.ACQ_REL]}
+WAIT_NOTES = {"wait=flag_mapped": MAPPED_STANDS_IN}
+STAGES = {
+    "enqueue": launches.ENQUEUE,
+    "queued_to_start": launches.QUEUED_TO_START,
+    "run": launches.RUN,
+    "notice": launches.NOTICE,
+}
+LINKS = 32
+
+
+def _proven(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
+    if WAITS[wait] in (launches.POLL, launches.CALLBACK, launches.FLAG):
+        device.need_spare_core()
+    flag_memory = {"flag": "svm", "flag_mapped": "mapped"}.get(wait)
+    counting = Counting.with_flag(device, flag_memory) if flag_memory else Counting(device)
+    loop = counting.waiting_by(WAITS[wait])
+    counting.prove_waiting(loop, f"wait={wait}")
+    return counting, loop
+
+
+@case(Sweep(wait=[*WAITS]), per="launch", version=1, needs=WAIT_NEEDS, unpromised=[*WAIT_NOTES], notes=WAIT_NOTES)
+def launch(device: Device, wait: str) -> Samples:
+    """From just before a counting kernel is enqueued until the host knows that it has counted.
+
+    The host learns it from clFinish, clWaitForEvents, polling the event, a native callback, a blocking read, a
+    blocking map, or a flag in shared memory that it spins on.
+    """
+    counting, loop = _proven(device, wait)
+    return counting.time(loop).singles()
+
+
+@case(
+    Sweep(wait=[*WAITS], kernel_us=[100, 2000]),
+    per="launch",
+    version=1,
+    needs=WAIT_NEEDS,
+    unpromised=[*WAIT_NOTES],
+    notes=WAIT_NOTES,
+)
+def cpu_time(device: Device, wait: str, kernel_us: int) -> Samples:
+    """Host CPU time, not elapsed time, for one launch and wait, when the kernel runs for about `kernel_us`.
+
+    It is the whole process's time. On a CPU device it is the waiting thread's, since the others run the kernel.
+    """
+    counting, loop = _proven(device, wait)
+    counting.last_for(kernel_us * 1e-6)
+    samples = counting.time(loop).singles()
+    return Samples(np.array([samples.cpu_s]), None, samples.cpu_s, {"elapsed_s": float(np.median(samples.seconds))})
+
+
+@case(Sweep(stage=[*STAGES]), per="launch", version=1, needs={f"stage={name}": [Need.TIMESTAMPS] for name in [*STAGES][1:]})
+def stage(device: Device, stage: str) -> Samples:
+    """One part of a launch and clFinish.
+
+    `enqueue` is the call itself, by the host's clock. `queued_to_start` (clpeak's figure) and `run` come from the
+    event's timestamps, once these have agreed with the host's clock. `notice` is the rest: the host's time for the
+    whole trip, less queued to end. Profiling slows a launch, so the parts can add up to more than `launch`.
+    """
+    prove_finish(device)
+    counting = Counting(device)
+    if stage != "enqueue":
+        prove_timestamps(device)
+        counting.kernel.queue = device.new_queue("PROFILING_ENABLE")
+    samples = counting.time(lambda watch: launches.time_stages(watch, counting.kernel.launch, STAGES[stage])).singles()
+    # Means of a few, since a device's clock can tick as slowly as a stage lasts.
+    groups = np.array_split(samples.seconds, max(1, len(samples.seconds) // 8))
+    return samples if stage == "enqueue" else replace(samples, seconds=np.array([group.mean() for group in groups]))
+
+
+@case(per="launch", version=1)
+def user_event(device: Device) -> Samples:
+    """From clSetUserEventStatus until clWaitForEvents returns, for a kernel queued and flushed 50 µs before."""
+    require(runs_beside_host(device), "kernels run inside the enqueue or flush call, which a held one would block")
+    counting = Counting(device)
+
+    def loop(watch: Stopwatch) -> int:
+        status = launches.time_releases(watch, counting.kernel.launch, device.context.int_ptr, 50_000)
+        verify(status <= 0, "the kernel ran before its user event was set")
+        return status
+
+    counting.prove_waiting(loop, "clWaitForEvents")
+    return counting.time(loop).singles()
+
+
+def _chain(device: Device, link: str) -> tuple[Counting, TimedLoop]:
+    if link == "device_enqueue":
+        device.new_queue("OUT_OF_ORDER_EXEC_MODE_ENABLE", "ON_DEVICE", "ON_DEVICE_DEFAULT")
+        parent = Counting(device, LINKS, defines="DEVICE_ENQUEUE", counts=LINKS)
+        return parent, finishing(parent.kernel)
+    counting = Counting(device)
+    kernel = counting.kernel
+    if link == "in_order":
+        return counting, finishing(kernel, LINKS)
+    if link == "command_buffer":
+        commands = device.recorded(kernel, LINKS)
+        return counting, lambda watch: launches.time_command_buffers(watch, kernel.queue.int_ptr, commands)
+    if link == "out_of_order":
+        kernel.queue = device.new_queue("OUT_OF_ORDER_EXEC_MODE_ENABLE")
+    other = (kernel.queue if link == "out_of_order" else device.new_queue()).int_ptr
+    if link == "semaphore":
+        pair = device.keep(np.array([device.semaphore(), device.semaphore()], np.uint64)).ctypes.data
+        return counting, lambda watch: launches.time_semaphore_chains(watch, kernel.launch, other, pair, LINKS)
+    return counting, lambda watch: launches.time_event_chains(watch, kernel.launch, other, LINKS)
+
+
+@case(
+    Sweep(link=["in_order", "out_of_order", "two_queues", "command_buffer", "semaphore", "device_enqueue"]),
+    per="link",
+    version=1,
+    needs={
+        "link=out_of_order": [Need.OUT_OF_ORDER],
+        "link=command_buffer": [Need.COMMAND_BUFFERS],
+        "link=semaphore": [Need.SEMAPHORES],
+        "link=device_enqueue": [Need.DEVICE_ENQUEUE],
+    },
+)
+def chain(device: Device, link: str) -> Samples:
+    """From the first enqueue of 32 kernels, each waiting for the one before, until the host knows of the last's end.
+
+    They are linked by an in-order queue, by events in an out-of-order queue, by events or semaphores between two
+    queues, by a recorded command buffer, or by each kernel enqueuing the next. The time is divided by 32.
+    """
+    prove_finish(device)
+    counting, loop = _chain(device, link)
+    if link != "command_buffer":  # Its arguments are fixed when it is recorded.
+        counting.prove_waiting(loop, "the chain", LINKS)
+    return counting.time(loop, LINKS).batches(LINKS)
+
+
+@case(Sweep(step=["build", "first_launch"]), per="program", version=1)
+def startup(device: Device, step: str) -> Samples:
+    """For a one-line program that no cache has seen: clBuildProgram, or its first launch and clFinish.
+
+    The compiler is already loaded. Some drivers put off most of their compiling until the launch.
+    """
+    prove_finish(device)
+
+    def build_and_launch() -> dict[str, Samples]:
+        salt, out = secrets.randbits(31), device.zeros(1)
+        build = device.builder("roundtrip.cl", f"SALT={salt}")
+        device.enter("build")
+        started, cpu_before_s = time.perf_counter(), device.cpu_time_s()
+        program = build()
+        built = Samples(np.array([time.perf_counter() - started]), None, device.cpu_time_s() - cpu_before_s)
+        launched = run_exactly(device, finishing(device.kernel_in(program, "never_built_before", out))).batches(1)
+        verify(out.read()[0] == salt, "the new kernel did not run")
+        return {"build": built, "first_launch": launched}
+
+    device.remember("compiler loaded", build_and_launch)
+    return device.remember("startup", build_and_launch)[step]
+
+
+@case(Sweep(idle_ms=[5]), WideSweep(idle_ms=[50, 250]), per="launch", version=1)
+def after_idle(device: Device, idle_ms: int) -> Samples:
+    """A launch and clFinish, after the host has slept and the device has had nothing to do for `idle_ms`."""
+    counting, loop = _proven(device, "finish")
+
+    def wake() -> Laps:
+        time.sleep(idle_ms / 1000)
+        return counting.tally(run_exactly(device, loop))
+
+    with device.placed():
+        samples = joined(wake().singles() for _ in range(max(3, int(device.budget_s * 1000 / idle_ms))))
+    counting.verify()
+    return samples
+
+
+@case(per="launch", version=1)
+def pyopencl(device: Device) -> Samples:
+    """`launch(wait=finish)` as a Python program pays for it: enqueue_nd_range_kernel and finish, interpreted."""
+    from pyopencl import enqueue_nd_range_kernel
+
+    prove_finish(device)
+    counting = Counting(device)
+    queue, kernel, clock, one = device.queue, counting.kernel.raw, time.perf_counter, (1,)
+    laps_s: list[float] = []
+    with device.placed():
+        cpu_before_s, end = device.cpu_time_s(), clock() + device.budget_s
+        while (start := clock()) < end or len(laps_s) < 3:
+            enqueue_nd_range_kernel(queue, kernel, one, one)
+            queue.finish()
+            laps_s.append(clock() - start)
+        laps = counting.tally(Laps(np.array(laps_s), device.cpu_time_s() - cpu_before_s, 0, 0, 0))
+    counting.verify()
+    return laps.singles()
+
+
+@case(Sweep(flush=["yes", "no"]), per="round trip", version=1, unpromised=[ALWAYS])
+def second_queue(device: Device, flush: str) -> Samples:
+    """A resident kernel polls a buffer. A second queue writes a number to it, and reads until the kernel's echo is there.
+
+    `flush` says whether the kernel's own queue was flushed. Either way this is a data race, which OpenCL leaves
+    undefined.
+    """
+    need_residency(device)
+    buffer, report, other = device.zeros(2 * LINE_WORDS), device.zeros(1), device.new_queue()
+    kernel = device.kernel("pingpong.cl", "answer", 0, 0, buffer, report, LINE_WORDS, 0, 0, defines="ORDER=0")
+    kernel.set(0, Stretched(kernel).turns_for(KERNEL_PATIENCE_S / 2))
+    report.write(np.array([NEVER_RAN]))
+    with device.placed():
+        event = kernel.start() if flush == "yes" else kernel.enqueue()
+        laps = run_laps(device, lambda watch: turns.time_feeds(watch, other.int_ptr, buffer.handle), patience_s=0.3)
+        status = event.command_execution_status
+        buffer.write(np.array([turns.STOP]), queue=other)
+        event.wait()
+    answered = int(report.read()[0])
+    if laps.status == STALLED:
+        state = ("ended", "started", "not started", "not started")[status]
+        raise NoNumber(Outcome.TIMEOUT, f"no echo of write {laps.round + 1} came; the kernel had {state}")
+    verify(answered == laps.round, f"the host wrote {laps.round} numbers, and the kernel saw {answered}")
+    return laps.singles()

@@ -1,0 +1,48 @@
+"""The clsyncbench command. Each command imports what it needs when it runs, which keeps --help quick."""
+
+import os
+import signal
+import sys
+
+import click
+
+from clsyncbench import __version__
+from clsyncbench.cli import judging, listing, measuring, publishing
+from clsyncbench.cli.console import say
+from clsyncbench.outcomes import SetupError
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="clsyncbench")
+def commands() -> None:
+    """What it costs an OpenCL host and device to wait for each other.
+
+    Exit status: 0 fine, 1 a failed case or a regression, 2 a usage or set-up error.
+    """
+
+
+for command in (*measuring.COMMANDS, *judging.COMMANDS, *publishing.COMMANDS, *listing.COMMANDS):
+    commands.add_command(command)
+
+
+def main() -> None:
+    # A batch system's time limit or a closed terminal must keep what was measured, as Ctrl-C does.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        status = commands.main(prog_name="clsyncbench", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except (click.Abort, KeyboardInterrupt):
+        status = INTERRUPTED
+    except (SetupError, OSError) as error:
+        say(f"clsyncbench: {error}")
+        # Output that could not be written would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        status = 2
+    sys.exit(status)

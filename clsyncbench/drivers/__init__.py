@@ -1,0 +1,1 @@
+"""From a driver spec to the libraries that workers load."""

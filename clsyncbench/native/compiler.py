@@ -1,0 +1,144 @@
+"""Compile the timed loops with Numba into one object file.
+
+Importing Numba and loading its own cache costs a process over a second; linking this file, some milliseconds.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
+
+from clsyncbench import linux
+from clsyncbench.native import language, launches, turns  # noqa: F401 (importing declares the loops)
+from clsyncbench.native.library import SYMBOL_PREFIX, bind_externals, target_machine
+from clsyncbench.native.opencl import RETURN_POINTERS
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
+WORD = ir.IntType(types.intp.bitwidth)
+# LLVM's names for a load, a store and a read-modify-write in each order.
+ORDERINGS = {
+    language.RELAXED: ("monotonic", "monotonic", "monotonic"),
+    language.ACQ_REL: ("acquire", "release", "acq_rel"),
+    language.SEQ_CST: ("seq_cst", "seq_cst", "seq_cst"),
+}
+# No reference counting and no exceptions, so the code needs nothing from Numba's runtime.
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def _lower(primitive: Callable[..., int], emit: Callable[..., Any]) -> None:
+    signature = types.int64(*[types.int64] * len(inspect.signature(primitive).parameters))
+    type_callable(primitive)(lambda _context: functools.wraps(primitive)(lambda *_: signature))
+    lower_builtin(primitive, *signature.args)(lambda _context, builder, _types, values: emit(builder, *values))
+
+
+def _declared(builder: Any, name: str, result: Any, count: int) -> Any:
+    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [WORD] * count), name)
+
+
+def _call(name: str, builder: Any, *values: Any) -> Any:
+    result = WORD if name in RETURN_POINTERS else I32
+    function = _declared(builder, SYMBOL_PREFIX + name, result, len(values))
+    return builder.sext(builder.call(function, [builder.trunc(value, WORD) for value in values]), I64)
+
+
+def _now(builder: Any) -> Any:
+    timespec = cgutils.alloca_once(builder, WORD, size=2)
+    clock = _declared(builder, "clock_gettime", I32, 2)
+    builder.call(clock, [WORD(linux.CLOCK_MONOTONIC), builder.ptrtoint(timespec, WORD)])
+    seconds, nanoseconds = (builder.sext(builder.load(builder.gep(timespec, [I32(i)])), I64) for i in (0, 1))
+    return builder.add(builder.mul(seconds, I64(10**9)), nanoseconds)
+
+
+def _element(builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(builder.inttoptr(array, kind.as_pointer()), [index])
+
+
+def _get(kind: Any, builder: Any, array: Any, index: Any) -> Any:
+    return builder.zext(builder.load(_element(builder, kind, array, index)), I64)
+
+
+def _put(kind: Any, builder: Any, array: Any, index: Any, value: Any) -> Any:
+    builder.store(builder.trunc(value, kind), _element(builder, kind, array, index))
+    return value
+
+
+def _atomic(emit: Callable[..., Any], builder: Any, address: Any, *operands: Any) -> Any:
+    """LLVM needs a constant order and width, so branch on `access`; the processor predicts it."""
+    *values, access = operands
+    result = cgutils.alloca_once(builder, I64)
+    end = builder.append_basic_block()
+    switch = builder.switch(access, end)
+    for order, orderings in ORDERINGS.items():
+        for width, kind in ((0, I32), (language.WIDE, I64)):
+            block = builder.append_basic_block()
+            switch.add_case(I64(order + width), block)
+            builder.position_at_end(block)
+            narrowed = [builder.trunc(value, kind) for value in values]
+            outcome = emit(builder, builder.inttoptr(address, kind.as_pointer()), orderings, kind, *narrowed)
+            builder.store(builder.zext(outcome, I64), result)
+            builder.branch(end)
+    builder.position_at_end(end)
+    return builder.load(result)
+
+
+def _load(builder: Any, pointer: Any, orderings: tuple[str, ...], kind: Any) -> Any:
+    return builder.load_atomic(pointer, orderings[0], kind.width // 8)
+
+
+def _store(builder: Any, pointer: Any, orderings: tuple[str, ...], kind: Any, value: Any) -> Any:
+    builder.store_atomic(value, pointer, orderings[1], kind.width // 8)
+    return value
+
+
+def _swap(builder: Any, pointer: Any, orderings: tuple[str, ...], _kind: Any, old: Any, new: Any) -> Any:
+    return builder.extract_value(builder.cmpxchg(pointer, old, new, orderings[2], orderings[0]), 1)
+
+
+def _define_language() -> None:
+    _lower(language.now_ns, _now)
+    _lower(language.get, functools.partial(_get, I64))
+    _lower(language.put, functools.partial(_put, I64))
+    _lower(language.get_uint, functools.partial(_get, I32))
+    _lower(language.put_uint, functools.partial(_put, I32))
+    _lower(language.atomic_load, functools.partial(_atomic, _load))
+    _lower(language.atomic_store, functools.partial(_atomic, _store))
+    _lower(language.compare_and_swap, functools.partial(_atomic, _swap))
+    for function in language.EXTERNALS:
+        _lower(function, functools.partial(_call, function.__name__))
+    for helper in language.INLINED:
+        register_jitable(forceinline=True, **OPTIONS)(helper)
+
+
+def _entry_point(body: Callable[..., int]) -> Any:
+    """A C function that finds the loop's arguments, flattened, at one address."""
+    kinds = [parameter.annotation for parameter in inspect.signature(body).parameters.values()]
+    arguments = types.Tuple(
+        [types.int64 if kind is int else types.NamedUniTuple(types.int64, len(kind._fields), kind) for kind in kinds]
+    )
+
+    def read(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(values[0], context.get_value_type(arguments).as_pointer()), align=8)
+
+    unpack = intrinsic(lambda _context, address: (arguments(types.int64), read))
+    compiled = numba.njit(forceinline=True, **OPTIONS)(body)
+    return numba.cfunc("int64(int64)", **OPTIONS)(lambda address: compiled(*unpack(address)))
+
+
+def compile_loops() -> bytes:
+    _define_language()
+    bind_externals(lambda _name: 0)  # Numba links what it compiles, though this copy never runs.
+    entries = {loop.body.__name__: _entry_point(loop.body) for loop in language.LOOPS}
+    for callback in language.CALLBACKS:
+        entries[callback.__name__] = numba.cfunc("void(intp, int32, intp)", **OPTIONS)(callback)
+    linked = llvm.parse_assembly("")
+    for name, entry in entries.items():
+        module = llvm.parse_assembly(entry.inspect_llvm())
+        module.get_function(entry.native_name).name = SYMBOL_PREFIX + name
+        linked.link_in(module)
+    return bytes(target_machine().emit_object(linked))

@@ -1,0 +1,48 @@
+"""Find the compiled loops, and link them to the OpenCL loader that pyopencl loaded."""
+
+import ctypes
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from clsyncbench.native import language, launches, turns  # noqa: F401 (importing declares the loops)
+
+SYMBOL_PREFIX = "clsyncbench_"
+_engines: list[Any] = []  # An engine frees its code when it is collected.
+
+
+def target_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    # No CPU is named, since machines may share a cache.
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
+
+
+@functools.cache
+def object_name() -> str:
+    digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.get_process_triple()}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return f"loops-{digest.hexdigest()[:16]}.o"
+
+
+def bind_externals(find_entry_point: Callable[[str], int]) -> None:
+    # A case that needs a missing entry point is `unsupported` before it could call it.
+    trap = ctypes.cast(ctypes.CDLL(None).abort, ctypes.c_void_p).value
+    for function in language.EXTERNALS:
+        llvm.add_symbol(SYMBOL_PREFIX + function.__name__, find_entry_point(function.__name__) or trap)
+
+
+def link(code: bytes, find_entry_point: Callable[[str], int]) -> None:
+    bind_externals(find_entry_point)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _engines.append(engine)
+    for function_name in [f.__name__ for f in (*language.CALLBACKS, *(loop.body for loop in language.LOOPS))]:
+        language.ADDRESSES[function_name] = engine.get_function_address(SYMBOL_PREFIX + function_name)

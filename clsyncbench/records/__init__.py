@@ -1,0 +1,1 @@
+"""Run records: their format, their files, and the tables made from them."""

@@ -1,0 +1,130 @@
+"""Which hardware and which driver a result belongs to. An upgrade must be a step in a line, not a new line."""
+
+import re
+from dataclasses import dataclass, field
+
+from clsyncbench.records.schema import DeviceInfo, Run, Target
+
+FAMILIES = {
+    r"Portable Computing Language": "pocl",
+    r"Intel.*(Graphics)": "intel-gpu",
+    r"Intel.*FPGA": "intel-fpga",
+    r"Intel": "intel",
+    r"NVIDIA": "nvidia",
+    r"AMD Accelerated": "amd",
+    r"ARM Platform": "mali",
+}
+# What drivers add to a name, and change in an upgrade.
+DECORATIONS = (
+    r"\((R|TM)\)",
+    r"\s*\([^()]*\b(LLVM|DRM|ACO)\b[^()]*\)",
+    r"[-:+](xnack|sramecc)[-+]?",
+    r"^NVIDIA (?=GeForce|Tesla|Quadro|TITAN)",
+)
+POCL_NAME = re.compile(r"(pthread|cpu-minimal|basic|cpu|tbb)-(?:[a-z0-9_]+(?:-[a-z]+\d+\w*)?-)?(.+)")
+SINGLE_THREADED = " (single-threaded)"
+
+
+def driver_family(device: DeviceInfo) -> str:
+    known = (family for pattern, family in FAMILIES.items() if re.match(pattern, device.platform))
+    return next(known, None) or re.sub(r"\W+", "-", device.platform.lower()).strip("-") or "unnamed"
+
+
+def hardware_name(device: DeviceInfo) -> str:
+    name = device.name
+    if driver_family(device) == "pocl" and (found := POCL_NAME.fullmatch(name.strip())):
+        name = found[2] + (SINGLE_THREADED if found[1] in ("basic", "cpu-minimal") else "")
+    for decoration in DECORATIONS:
+        name = re.sub(decoration, "", name)
+    return " ".join(name.split()) or "unnamed device"
+
+
+def driver_version(device: DeviceInfo) -> str:
+    """Mali's driver version is always that of OpenCL; its release is in the device's version."""
+    release = re.search(r"\br\d+p\d+\S*", device.version) if driver_family(device) == "mali" else None
+    return release[0] if release else device.driver_version.strip()
+
+
+def shown_version(target: Target) -> str:
+    return target.package_version or driver_version(target.device)
+
+
+def version_order(version: str) -> tuple[tuple[int, int, str], ...]:
+    """Numbers compare as numbers, and a pre-release comes before its release."""
+    parts = re.findall(r"\d{1,30}|[a-z]+", version.lower())
+    early = ("dev", "devel", "pre", "alpha", "beta", "rc")
+    ranked = [(3, int(part), "") if part.isdigit() else (0 if part in early else 2, 0, part) for part in parts]
+    return (*ranked, (1, 0, ""))
+
+
+def driver_change(before: "Build", after: "Build") -> str:
+    """Both sides of a step, by the first thing that tells them apart."""
+    for old, new in ((before.version, after.version), (before.label, after.label), (before.hash, after.hash)):
+        if (before.version, before.hash) != (after.version, after.hash) and old != new and old and new:
+            return f"{old} → {new}"
+    return ""
+
+
+@dataclass(frozen=True)
+class Build:
+    version: str
+    hash: str
+    label: str
+
+    @classmethod
+    def of(cls, run: Run, target: Target) -> "Build":
+        return cls(shown_version(target), target.library_hash, run.label)
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    """What one history follows."""
+
+    machine: str
+    device: str
+    driver: str
+
+    def __str__(self) -> str:
+        return f"{self.device} with {self.driver} on {self.machine}"
+
+
+@dataclass
+class _Known:
+    name: str
+    slot: str = ""
+    called: set[tuple[str, int]] = field(default_factory=set)
+
+
+class Roster:
+    """Names each machine's devices, given its runs oldest first. A device keeps the name that it first had."""
+
+    def __init__(self) -> None:
+        self._machines: dict[str, list[_Known]] = {}
+
+    def lines(self, run: Run) -> list[Line]:
+        known = self._machines.setdefault(run.machine, [])
+        return [Line(run.machine, self._recognize(known, target), target.driver) for target in run.targets]
+
+    @staticmethod
+    def _recognize(known: list[_Known], target: Target) -> str:
+        info = target.device
+        name = hardware_name(info)
+        called = (name, target.twin)
+        # The slot and the product in it outlast any renaming. Without the product, another card may be there.
+        slot = f"{info.pci_address} {info.pci_product or name}" if info.pci_address else ""
+        if target.given_name:
+            matches = [device for device in known if device.name == target.given_name]
+            for other in known:
+                other.called.discard(called)
+                other.slot = "" if other.slot == slot else other.slot
+        else:
+            matches = [device for device in known if slot and device.slot == slot]
+            matches += [device for device in known if called in device.called and not (slot and device.slot)]
+        if not matches:
+            taken = {device.name for device in known}
+            numbered = (f"{name} #{number}" if number > 1 else name for number in range(target.twin + 1, 1 << 30))
+            known.append(_Known(target.given_name or next(new for new in numbered if new not in taken)))
+        device = matches[0] if matches else known[-1]
+        device.slot = slot or device.slot
+        device.called.add(called)
+        return device.name

@@ -1,0 +1,125 @@
+"""From specs to devices, with a reason for each driver that gives none."""
+
+import platform
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from clsyncbench.drivers.download import cache_folder, installed_prefix
+from clsyncbench.drivers.locate import libraries_at
+from clsyncbench.drivers.spec import SYSTEM, Spec, parse_spec
+from clsyncbench.outcomes import NoNumber, SetupError
+from clsyncbench.records.identity import driver_family, hardware_name
+from clsyncbench.records.schema import DeviceInfo, Problem
+from clsyncbench.supervisor.bench import Bench, Driver
+from clsyncbench.text import publishable
+
+SYSTEM_32 = "system32"
+
+
+@dataclass(frozen=True)
+class Found:
+    """A device that a driver offers."""
+
+    spec: Spec
+    alias: str
+    driver: Driver
+    index: int
+    info: DeviceInfo
+    twin: int
+    packages: dict[str, str]
+    library_hash: str
+
+    @property
+    def title(self) -> str:
+        return f"{hardware_name(self.info)}{f' #{self.twin + 1}' * bool(self.twin)} with {self.alias}"
+
+
+@dataclass
+class Survey:
+    specs: list[str] = field(default_factory=list)
+    devices: list[Found] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class _Surveyor:
+    def __init__(self, bench: Bench) -> None:
+        self.bench, self.survey = bench, Survey()
+
+    def note(self, spec: Spec, name: str, reason: str, expected: bool = False) -> None:
+        self.survey.problems.append(Problem(spec.alias, name, publishable(reason), expected))
+
+    def add(self, spec: Spec, python: str | None = None) -> None:
+        self.survey.specs.append(spec.alias)
+        registered = spec.alias in (SYSTEM, SYSTEM_32)
+        try:
+            if registered:
+                with self.bench.plain_worker(python) as worker:
+                    entries = [(f"{spec.alias}:{name}", library) for name, library in worker.ask("registered")]
+            else:
+                path = spec.path or installed_prefix(spec, self.bench.say)
+                entries = [(spec.alias, library) for library in libraries_at(path)]
+        except (SetupError, NoNumber) as error:
+            return self.note(spec, spec.alias, str(error).replace(str(spec.path), "its path"))
+        if not entries:
+            self.note(spec, spec.alias, "no OpenCL driver is installed", expected=True)
+        loaded: dict[str, str] = {}
+        for name, library in entries:
+            self._load(spec, name, Driver(library, python), loaded, one_of_many=registered or len(entries) > 1)
+        return None
+
+    def _load(self, spec: Spec, name: str, driver: Driver, loaded: dict[str, str], one_of_many: bool) -> None:
+        if not driver.library:
+            return self.note(spec, name, "its .icd file is not one line of text that names a library")
+        try:
+            with self.bench.worker(driver) as worker:
+                reply = worker.ask("devices", library=driver.library, memos=str(cache_folder() / "digests"))
+        except NoNumber as ending:
+            stale = f"{Path(driver.library).name}: cannot open" in str(ending)
+            return self.note(spec, name, f"{ending}{' (a stale .icd file?)' * (stale and one_of_many)}")
+        if reply["path"] in loaded:
+            return self.note(spec, name, f"a duplicate of {loaded[reply['path']]}", expected=True)
+        loaded[reply["path"]] = name
+        if not reply["devices"]:
+            return self.note(spec, name, "it loads, but offers no device", expected=one_of_many)
+        infos = msgspec.convert(reply["devices"], list[DeviceInfo])
+        alias = f"{spec.alias}:{driver_family(infos[0])}" if one_of_many else spec.alias
+        if any(found.alias == alias for found in self.survey.devices):  # Two builds of one family.
+            alias = f"{alias}:{Path(driver.library).name if name == spec.alias else name.partition(':')[2]}"
+        twins: Counter[str] = Counter()
+        # By slot, since a driver may list identical cards in any order.
+        for index, info in sorted(enumerate(infos), key=lambda entry: entry[1].pci_address):
+            found = Found(spec, alias, driver, index, info, twins[hardware_name(info)], reply["packages"], reply["hash"])
+            twins[hardware_name(info)] += 1
+            self.survey.devices.append(found)
+        return None
+
+
+def survey_drivers(
+    bench: Bench, specs: list[Spec], had_system_driver: Callable[[], bool], python32: str | None = None
+) -> Survey:
+    """With no spec: the system's drivers, or on a machine that never had one, a downloaded one."""
+    surveyor = _Surveyor(bench)
+    survey = surveyor.survey
+    for spec in specs or [parse_spec(SYSTEM)]:
+        surveyor.add(spec)
+    if SYSTEM in survey.specs and not any(found.spec.alias == SYSTEM for found in survey.devices):
+        if had_system_driver():
+            surveyor.note(parse_spec(SYSTEM), SYSTEM, "this machine had a system driver before, and now has no device")
+        elif not specs:
+            surveyor.add(parse_spec("intel" if platform.machine() == "x86_64" else "pocl"))
+    if python32:
+        surveyor.add(Spec(SYSTEM_32, SYSTEM_32), python32)
+    return survey
+
+
+def matching(devices: list[Found], text: str) -> list[Found]:
+    """Those whose name, kind, driver or PCI address contains the text."""
+    return [
+        found
+        for found in devices
+        if any(text.lower() in name.lower() for name in (found.title, found.info.name, found.info.kind, found.info.pci_address))
+    ]

@@ -1,0 +1,98 @@
+"""One worker process, and the deadlines that it must keep."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+from clsyncbench.outcomes import NoNumber, Outcome, SetupError
+from clsyncbench.shipped_files import PACKAGE
+
+# Compilers are slow, and slower on a busy host.
+DEADLINE_FACTORS = {"start": 3, "build": 6, "first launch": 3, "compile": 60}
+LAST_WORDS_BYTES = 400
+DYING_S = 5
+
+
+class Worker:
+    def __init__(self, python: str | None, environment: Mapping[str, str], deadline_s: float) -> None:
+        self.deadline_s, self.phase, self.received = deadline_s, "start", b""
+        self.chatter = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
+        command = [python or sys.executable, "-I" if python else "-P", str(PACKAGE / "worker" / "start.py")]
+        try:
+            # A session of its own: Ctrl-C reaches only us, and one signal ends all that the driver started.
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self.chatter,
+                env=environment,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SetupError(f"cannot start {command[0]}: {error.strerror}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        if self.chatter.closed:
+            return
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):  # Stuck inside the operating system's part of the driver.
+            self.process.wait(DYING_S)
+        for stream in (self.process.stdin, self.process.stdout, self.chatter):
+            assert stream is not None
+            stream.close()
+
+    def ask(self, do: str, **arguments: Any) -> Any:
+        """The worker's answer, or NoNumber with the outcome. Each new phase restarts the deadline."""
+        assert self.process.stdin is not None
+        # Only this request's chatter is kept, so a chatty driver cannot fill the disk.
+        self.chatter.seek(0)
+        self.chatter.truncate()
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(json.dumps({"do": do, **arguments}).encode() + b"\n")
+        while "phase" in (message := self._next_message(arguments.get("budget_s", 0))):
+            self.phase = message["phase"]
+        if "outcome" in message:
+            raise NoNumber(Outcome(message["outcome"]), message["reason"])
+        return message["value"]
+
+    def _next_message(self, budget_s: float) -> dict[str, Any]:
+        assert self.process.stdout is not None
+        allowed_s = self.deadline_s * DEADLINE_FACTORS.get(self.phase, 1)
+        give_up = time.monotonic() + allowed_s + budget_s
+        while b"\n" not in self.received:
+            if select.select([self.process.stdout], [], [], 0.25)[0]:
+                if not (chunk := self.process.stdout.read(1 << 16)):
+                    raise self._death()
+                self.received += chunk
+            elif self.process.poll() is not None:  # A child of the driver's can hold the pipe open.
+                raise self._death()
+            elif time.monotonic() > give_up:
+                raise NoNumber(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.phase}")
+        line, _, self.received = self.received.partition(b"\n")
+        message: dict[str, Any] = json.loads(line)
+        return message
+
+    def _death(self) -> NoNumber:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(DYING_S)
+        status = self.process.returncode or 0
+        cause = f"was ended by signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        self.chatter.seek(max(0, self.chatter.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
+        last_words = self.chatter.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return NoNumber(Outcome.CRASHED, f"the worker {cause} in {self.phase}{last_words and ': '}{last_words}")

@@ -1,0 +1,85 @@
+"""One case's reports from many processes, made into a result."""
+
+import statistics
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from clsyncbench import histogram
+from clsyncbench.cases.declaration import Case
+from clsyncbench.names import case_name
+from clsyncbench.outcomes import NoNumber, Outcome
+from clsyncbench.ranks import median_interval
+from clsyncbench.records.schema import Result
+from clsyncbench.text import publishable
+
+
+def _short(value: float) -> float:
+    """Five digits are more than any timing here is good for, and keep records small."""
+    return float(f"{value:.5g}") if value % 1 else value
+
+
+@dataclass
+class Tally:
+    case: Case
+    reports: list[dict[str, Any]] = field(default_factory=list)
+    ending: NoNumber | None = None
+
+    def result(self) -> Result:
+        case, benchmark = self.case, self.case.benchmark
+        declared: dict[str, Any] = {
+            "benchmark": benchmark.name,
+            "params": case.params,
+            "version": benchmark.version,
+            "per": benchmark.per,
+            "guaranteed": case.guaranteed,
+            "note": case.note,
+        }
+        if self.ending:
+            # One process's failure outweighs all the others' numbers.
+            after = f" (in process {len(self.reports) + 1}; the earlier ones passed)" if self.reports else ""
+            return Result(**declared, outcome=self.ending.outcome, reason=publishable(f"{self.ending}{after}"))
+        medians_s = tuple(_short(report["median_s"]) for report in self.reports)
+        low_s, high_s = median_interval(medians_s) or (None, None)
+        tails: dict[str, Any] = {}
+        if pairs := [pair for report in self.reports for pair in report["histogram"]]:
+            pooled = histogram.pool(pairs)
+            p99_s, maxima_s = histogram.p99_s(pooled), tuple(_short(report["max_s"]) for report in self.reports)
+            tails = {
+                "p99_s": p99_s and min(_short(p99_s), max(maxima_s)),
+                "max_s": max(maxima_s),
+                "maxima_s": maxima_s,
+                "histogram": histogram.coarsen(pooled),
+            }
+        details = {
+            key: _short(statistics.median_low(report["details"][key] for report in self.reports if key in report["details"]))
+            for key in self.reports[0]["details"]
+        }
+        return Result(
+            **declared,
+            **tails,
+            outcome=Outcome.OK,
+            median_s=_short(statistics.median(medians_s)),
+            ci_low_s=low_s,
+            ci_high_s=high_s,
+            cpu_s=_short(statistics.median(report["cpu_s"] for report in self.reports)),
+            medians_s=medians_s,
+            details=details,
+        )
+
+
+def with_width_ratios(results: list[Result]) -> tuple[Result, ...]:
+    """Each 64-bit pointers case also gets its ratio to the 32-bit one, taken process by process."""
+    by_name = {result.name: result for result in results}
+
+    def with_ratio(wide: Result) -> Result:
+        narrow = by_name.get(case_name(wide.benchmark, {**wide.params, "bits": 32}))
+        if not (wide.benchmark.startswith("pointers.") and wide.params.get("bits") == 64 and narrow):
+            return wide
+        if not (ratios := [_short(a / b) for a, b in zip(wide.medians_s, narrow.medians_s, strict=False)]):
+            return wide
+        interval = dict(zip(("ratio_low", "ratio_high"), median_interval(ratios) or (), strict=False))
+        return replace(wide, details={**wide.details, "ratio": _short(statistics.median(ratios)), **interval})
+
+    return tuple(map(with_ratio, results))

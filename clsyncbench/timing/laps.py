@@ -1,0 +1,107 @@
+"""Run a timed loop, and turn its laps into samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clsyncbench.native import stopwatch
+from clsyncbench.native.stopwatch import Stopwatch
+from clsyncbench.outcomes import NoNumber, Outcome, verify
+
+if TYPE_CHECKING:
+    from clsyncbench.worker.device import Device
+
+TimedLoop = Callable[[Stopwatch], int]
+HOST_PATIENCE_S = 2.0
+MOST_LAPS = 1 << 19
+WARM_UP_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Seconds per operation. `singles_s` are laps of one operation each, the only source of tails."""
+
+    seconds: NDArray[np.float64]
+    singles_s: NDArray[np.float64] | None
+    cpu_s: float
+    details: dict[str, float] = field(default_factory=dict)
+
+    def noting(self, **details: float) -> Samples:
+        return replace(self, details={**self.details, **details})
+
+
+@dataclass(frozen=True)
+class Laps:
+    all_s: NDArray[np.float64]
+    cpu_s: float
+    status: int
+    round: int
+    slot: int
+
+    @property
+    def warm_s(self) -> NDArray[np.float64]:
+        return self.all_s[min(len(self.all_s) - 1, 1 + int(len(self.all_s) * WARM_UP_SHARE)) :]
+
+    def checked(self, mismatch: str = "") -> Laps:
+        if self.status == stopwatch.STALLED:
+            raise NoNumber(Outcome.TIMEOUT, f"the host spun in vain for {HOST_PATIENCE_S} s in lap {len(self.all_s) + 1}")
+        verify(self.status != stopwatch.MISMATCH, f"{mismatch} (lap {len(self.all_s)})")
+        return self
+
+    def singles(self) -> Samples:
+        return Samples(self.warm_s, self.warm_s, self.cpu_s / len(self.all_s))
+
+    def batches(self, operations: int, less_s: float = 0.0) -> Samples:
+        return Samples((self.warm_s - less_s) / operations, None, self.cpu_s / len(self.all_s) / operations)
+
+
+def joined(parts: Iterable[Samples]) -> Samples:
+    every = list(parts)
+    singles = [part.singles_s for part in every if part.singles_s is not None]
+    return Samples(
+        np.concatenate([part.seconds for part in every]),
+        np.concatenate(singles) if singles else None,
+        float(np.median([part.cpu_s for part in every])),
+    )
+
+
+def run_laps(
+    device: Device,
+    loop: TimedLoop,
+    budget_s: float | None = None,
+    least: int = 3,
+    most: int = MOST_LAPS,
+    patience_s: float = HOST_PATIENCE_S,
+) -> Laps:
+    """At least `least` laps, and then more until the time is used."""
+    state, scratch, laps_ns = np.zeros(8, np.int64), np.zeros(512, np.int64), np.empty(max(least, most), np.int64)
+    budget_ns = int((device.budget_s if budget_s is None else budget_s) * 1e9)
+    watch = Stopwatch(
+        state.ctypes.data, laps_ns.ctypes.data, least, most, budget_ns, int(patience_s * 1e9), scratch.ctypes.data
+    )
+    device.enter("measurement")
+    cpu_before_s = device.cpu_time_s()
+    status = loop(watch)
+    cpu_s = device.cpu_time_s() - cpu_before_s
+    device.api.check(status, f"lap {state[stopwatch.LAPS] + 1} of a timed loop")
+    seconds = laps_ns[: state[stopwatch.LAPS]] * 1e-9
+    return Laps(seconds, cpu_s, status, int(state[stopwatch.ROUND]), int(state[stopwatch.SLOT]))
+
+
+def run_exactly(device: Device, loop: TimedLoop, laps: int = 1) -> Laps:
+    return run_laps(device, loop, least=laps, most=laps)
+
+
+def pace_of(time_s: Callable[[int], float], most_turns: int) -> tuple[float, float]:
+    """The time of a launch that does no turns, and what each turn adds."""
+    empty_s = time_s(0)
+    enough_s = max(2e-4, 2 * empty_s)
+    turns = 1
+    while (extra_s := time_s(turns) - empty_s) < enough_s and turns < most_turns:
+        turns = min(most_turns, int(turns * min(16, max(2, 1.5 * enough_s / max(extra_s, 1e-9)))))
+    return empty_s, max(extra_s, 1e-9) / turns

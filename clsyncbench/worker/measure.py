@@ -1,0 +1,90 @@
+"""Run one case in this worker, and boil its samples down to what the supervisor keeps."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from clsyncbench import histogram
+from clsyncbench.cases.declaration import Case
+from clsyncbench.outcomes import NoNumber, Outcome, require
+from clsyncbench.timing.counting import Counting
+from clsyncbench.timing.laps import Samples
+from clsyncbench.worker.device import Device
+
+SOAK_WINDOW_S = 0.25
+STALL_S, STALL_FACTOR = 1e-3, 20
+
+
+def launch_once(device: Device) -> None:
+    Counting(device).verify()
+
+
+def _sample(device: Device, case: Case) -> Samples:
+    device.need(*case.needs)
+    with device.case_scope():
+        try:
+            return case.benchmark.measure(device, **case.params)
+        except NoNumber as ending:
+            if case.guaranteed or ending.outcome not in (Outcome.WRONG, Outcome.TIMEOUT):
+                raise
+            raise NoNumber(Outcome.UNSUPPORTED, f"not promised by OpenCL, and does not work here: {ending}") from None
+
+
+def _summary(samples: Samples) -> dict[str, Any]:
+    median_s = float(np.median(samples.seconds))
+    require(median_s > 0, "too short for the clock to tell from nothing")
+    singles = samples.singles_s
+    return {
+        "median_s": median_s,
+        "cpu_s": samples.cpu_s,
+        "max_s": None if singles is None else float(singles.max()),
+        "histogram": [] if singles is None else histogram.count(singles),
+        "details": samples.details,
+    }
+
+
+def _soak(device: Device, case: Case, soak_s: float) -> dict[str, Any]:
+    device.budget_s = min(SOAK_WINDOW_S, soak_s / 8)
+    started = time.monotonic()
+    medians_s: list[float] = []
+    cpu_s: list[float] = []
+    counts: dict[int, int] = {}
+    stalls = rounds = 0
+    longest_s = longest_at_s = 0.0
+    while len(medians_s) < 2 or time.monotonic() - started < soak_s:
+        try:
+            samples = _sample(device, case)
+        except NoNumber as ending:
+            when = f"after {time.monotonic() - started:.0f} s and {rounds} rounds: " if rounds else ""
+            raise NoNumber(ending.outcome, f"{when}{ending}") from None
+        summary = _summary(samples)
+        medians_s.append(summary["median_s"])
+        cpu_s.append(samples.cpu_s)
+        for index, count in summary["histogram"]:
+            counts[index] = counts.get(index, 0) + count
+        laps_s = samples.seconds if samples.singles_s is None else samples.singles_s
+        rounds += len(laps_s)
+        least_stall_s = STALL_FACTOR * summary["median_s"]
+        stalls += int((laps_s > max(least_stall_s, 0 if samples.singles_s is None else STALL_S)).sum())
+        if laps_s.max() > longest_s:
+            longest_s, longest_at_s = float(laps_s.max()), time.monotonic() - started
+    quarter = max(1, len(medians_s) // 4)
+    soak = {
+        "soak_rounds": rounds,
+        "soak_stalls": stalls,
+        "soak_longest_s": longest_s,
+        "soak_longest_at_s": longest_at_s,
+        "soak_drift": float(np.median(medians_s[-quarter:]) / np.median(medians_s[:quarter])),
+    }
+    return {
+        "median_s": float(np.median(medians_s)),
+        "cpu_s": float(np.median(cpu_s)),
+        "max_s": longest_s if counts else None,
+        "histogram": list(counts.items()),
+        "details": {**samples.details, **soak},
+    }
+
+
+def measure(device: Device, case: Case, soak_s: float) -> dict[str, Any]:
+    return _soak(device, case, soak_s) if soak_s else _summary(_sample(device, case))

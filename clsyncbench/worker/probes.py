@@ -1,0 +1,171 @@
+"""The doctor's questions, each answered by an experiment."""
+
+import functools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from clsyncbench.native import opencl
+from clsyncbench.needs import Need
+from clsyncbench.outcomes import NoNumber, Outcome
+from clsyncbench.questions import ACCESSES, MEMORIES, visibility_key
+from clsyncbench.timing import counting, groups
+from clsyncbench.timing.counting import Counting
+from clsyncbench.timing.resident import LINE_WORDS
+from clsyncbench.timing.stretching import Stretched
+from clsyncbench.worker.device import Device
+from clsyncbench.worker.kernel import Kernel
+
+PATIENCE_S = 0.03
+ATTEMPTS = 2
+MEMORY_NEEDS = {
+    "svm": [Need.SVM_ATOMICS],
+    "system": [Need.SYSTEM_SVM],
+    "fine": [Need.FINE_SVM],
+    "coarse": [Need.COARSE_SVM],
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    answer: str
+    detail: str = ""
+
+
+def _yes_or_no(holds: bool, detail: str = "") -> Observation:
+    return Observation("yes" if holds else "no", detail)
+
+
+def starts_unflushed(device: Device) -> Observation:
+    """Asking for an event's status may itself flush, so sleep instead, and see how much of the kernel is left to wait for."""
+    slow = Counting(device)
+    slow.last_for(10 * counting.SLOW_S)
+
+    def wait_s(after_s: float) -> float:
+        started = time.perf_counter()
+        event = slow.kernel.enqueue()
+        enqueue_s = time.perf_counter() - started
+        time.sleep(after_s)
+        started = time.perf_counter()
+        event.wait()
+        return time.perf_counter() - started + (0 if after_s else enqueue_s)
+
+    whole_s = min(wait_s(0) for _ in range(2))
+    return _yes_or_no(any(wait_s(2 * whole_s) < whole_s / 2 for _ in range(3)))
+
+
+def beside_host(device: Device) -> Observation:
+    return _yes_or_no(counting.runs_beside_host(device))
+
+
+def long_loops(device: Device) -> Observation:
+    endless = counting.most_turns(device) == counting.ANY_TURNS
+    return _yes_or_no(endless, "" if endless else "a loop ends silently after 65,535 turns")
+
+
+def finish_waits(device: Device) -> Observation:
+    try:
+        counting.prove_finish(device)
+    except NoNumber as ending:
+        if ending.outcome != Outcome.WRONG:
+            raise
+        return Observation("no", str(ending))
+    return Observation("yes")
+
+
+def timestamps(device: Device) -> Observation:
+    device.need(Need.TIMESTAMPS)
+    try:
+        return Observation("yes", f"{counting.prove_timestamps(device):.2f} of the host's time for a 3 ms kernel")
+    except NoNumber as ending:
+        if ending.outcome != Outcome.WRONG:
+            raise
+        return Observation("no", str(ending))
+
+
+def groups_together(device: Device) -> Observation:
+    most = device.compute_units * (2 if device.on_host_cores else 64)
+    together = groups.groups_together(device, most)
+    return Observation(str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units")
+
+
+def _greeter(device: Device, memory: object, access: str, hello: int, answer: int) -> tuple[Kernel, Callable[[], bool]]:
+    """The kernel, and whether its last run saw an answer that was not there when it started."""
+    report = device.zeros(3)
+    kernel = device.kernel("probes.cl", "greet", 0, memory, report, hello, answer, defines=f"{access.upper()} ORDER=0")
+    kernel.set(0, Stretched(kernel).turns_for(PATIENCE_S))
+    return kernel, lambda: bool(report.read()[:2].all())
+
+
+def queues_overlap(device: Device) -> Observation:
+    """Two kernels on two queues each wait for the other's greeting. The first sees one only if they overlap."""
+    counting.need_long_loops(device)
+    first, second = device.zeros(2 * LINE_WORDS), device.zeros(2 * LINE_WORDS)
+    waiting, heard = _greeter(device, first, "atomic", 0, LINE_WORDS)
+    other, other_heard = _greeter(device, second, "atomic", LINE_WORDS, 0)
+    other.set(1, first)
+    other.queue = device.new_queue()
+    for _ in range(ATTEMPTS + 1):
+        first.write(np.zeros(2 * LINE_WORDS))
+        events = [waiting.start(), other.start()]
+        for event in reversed(events):
+            event.wait()
+        if heard() or other_heard():
+            return Observation("yes")
+    return Observation("no", "tried with two kernels that share a buffer")
+
+
+def visibility(device: Device, memory: str, access: str) -> Observation:
+    device.need(*MEMORY_NEEDS.get(memory, []))
+    counting.need_residency(device)
+    if memory == "buffer":
+        buffer, other = device.zeros(2 * LINE_WORDS), device.new_queue()
+        kernel, kernel_saw = _greeter(device, buffer, access, 0, LINE_WORDS)
+
+        def get() -> int:
+            return int(buffer.read(1, other)[0])
+
+        def put(index: int, value: int) -> None:
+            buffer.write(np.array([value]), index, other)
+
+    else:
+        shared = device.shared(memory, 4096)
+        if memory == "coarse":
+            device.map_coarse(shared)
+        shared.words[:] = 0
+        kernel, kernel_saw = _greeter(device, shared, access, 0, LINE_WORDS)
+        get, put = functools.partial(shared.words.item, 0), shared.words.__setitem__
+
+    host_sees = kernel_sees = False
+    for _ in range(ATTEMPTS):
+        put(0, 0)
+        put(LINE_WORDS, 0)
+        with device.placed():
+            event = kernel.start()
+            give_up = time.perf_counter() + PATIENCE_S / 3
+            while not (greeted := get()) and time.perf_counter() < give_up:
+                pass
+            # In time only counts: a kernel's writes always show once it has ended.
+            host_sees |= bool(greeted) and time.perf_counter() < give_up and event.command_execution_status != opencl.COMPLETE
+            time.sleep(PATIENCE_S / 30)
+            put(LINE_WORDS, 1)
+            event.wait()
+        kernel_sees |= kernel_saw()
+        if host_sees and kernel_sees:
+            break
+    return Observation([["neither", "kernel sees host"], ["host sees kernel", "both"]][host_sees][kernel_sees])
+
+
+PROBES: dict[str, Callable[[Device], Observation]] = {
+    **{
+        probe.__name__: probe
+        for probe in (starts_unflushed, beside_host, long_loops, finish_waits, timestamps, groups_together, queues_overlap)
+    },
+    **{
+        visibility_key(memory, access): functools.partial(visibility, memory=memory, access=access)
+        for memory in MEMORIES
+        for access in ACCESSES
+    },
+}

@@ -1,0 +1,214 @@
+/* One job, three ways: `produce` sends numbered packets, then `consume` stores them as they come.
+ *
+ *   -DWORDS=n   32-bit words in a packet
+ *   -DGROUP=n   work-items in a work-group
+ *   -DBATCH=n   packets for each work-item
+ *   -DNATIVE=mode, -DRING or -DBUFFER; none of them builds the audit
+ *
+ * Word w of packet p in pass n holds (n * packets + p) * WORDS + w, so a stale packet shows.
+ */
+#include "portable.h"
+
+enum { PASS, REFUSED, SPOILED };
+
+#define PACKETS ((uint)get_global_size(0) * BATCH)
+#define GROUP_PACKETS (GROUP * BATCH)
+
+#if defined(NATIVE)
+
+#define PLAIN 0
+#define ITEM 1
+#define WORK_GROUP 2
+#define SUB_GROUP 3
+
+#if WORDS == 1
+typedef uint packet;
+#else
+typedef struct { uint words[WORDS]; } packet;
+#endif
+
+#if NATIVE == WORK_GROUP
+#define COLLECTIVE(call) work_group_##call
+#define MEMBERS GROUP
+#define MEMBER ((uint)get_local_id(0))
+#elif NATIVE == SUB_GROUP
+#define COLLECTIVE(call) sub_group_##call
+#define MEMBERS get_sub_group_size()
+#define MEMBER get_sub_group_local_id()
+#else
+#define COLLECTIVE(call) call
+#define MEMBERS 1
+#define MEMBER 0
+#endif
+
+/* What one work-item sends or receives in its turn, counted through the whole pass. */
+#define PLACE(turn) (((uint)get_global_id(0) - MEMBER) * BATCH + (turn) * MEMBERS + MEMBER)
+
+kernel void produce(global uint *status, write_only pipe packet channel)
+{
+#if NATIVE != PLAIN
+    reserve_id_t reservation = COLLECTIVE(reserve_write_pipe)(channel, MEMBERS * BATCH);
+    if (!is_valid_reserve_id(reservation)) {
+        atomic_add(&status[REFUSED], BATCH);
+        return;
+    }
+#endif
+    for (uint turn = 0; turn < BATCH; turn++) {
+        packet sent;
+        uint first = (status[PASS] * PACKETS + PLACE(turn)) * WORDS;
+        for (uint w = 0; w < WORDS; w++)
+            ((private uint *)&sent)[w] = first + w;
+#if NATIVE == PLAIN
+        if (write_pipe(channel, &sent))
+#else
+        if (write_pipe(channel, reservation, turn * MEMBERS + MEMBER, &sent))
+#endif
+            atomic_inc(&status[REFUSED]);
+    }
+#if NATIVE != PLAIN
+    COLLECTIVE(commit_write_pipe)(channel, reservation);
+#endif
+}
+
+kernel void consume(global uint *status, read_only pipe packet channel, global packet *out)
+{
+#if NATIVE != PLAIN
+    reserve_id_t reservation = COLLECTIVE(reserve_read_pipe)(channel, MEMBERS * BATCH);
+    if (!is_valid_reserve_id(reservation)) {
+        atomic_add(&status[REFUSED], BATCH);
+        return;
+    }
+#endif
+    for (uint turn = 0; turn < BATCH; turn++) {
+#if defined(ORDERED_OUTPUT)
+        packet held, *received = &held;
+#else
+        global packet *received = out + PLACE(turn);
+#endif
+#if NATIVE == PLAIN
+        if (read_pipe(channel, received))
+#else
+        if (read_pipe(channel, reservation, turn * MEMBERS + MEMBER, received))
+#endif
+            atomic_inc(&status[REFUSED]);
+#if defined(ORDERED_OUTPUT)
+        /* No order is promised between work-groups, so the packet's own number says where it belongs. */
+        out[(*(uint *)received / WORDS) & (PACKETS - 1)] = held;
+#endif
+    }
+#if NATIVE != PLAIN
+    COLLECTIVE(commit_read_pipe)(channel, reservation);
+#endif
+}
+
+#elif defined(RING) || defined(BUFFER)
+
+/* A work-group fills or empties one block together. A GPU's work-items run in step and take neighbouring
+ * chunks; a CPU's run one after another and take a stretch each. */
+#if WORDS * BATCH >= 16 && !defined(GPU)
+typedef uint16 chunk;
+#define LANES (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#elif WORDS * BATCH >= 4
+typedef uint4 chunk;
+#define LANES (uint4)(0, 1, 2, 3)
+#else
+typedef uint chunk;
+#define LANES 0
+#endif
+#define CHUNK_WORDS ((uint)(sizeof(chunk) / 4))
+#define ITEM_CHUNKS (WORDS * BATCH / CHUNK_WORDS)
+#define BLOCK_CHUNKS (GROUP * ITEM_CHUNKS)
+#if defined(GPU)
+#define CHUNK_OF(turn) ((turn) * GROUP + get_local_id(0))
+#else
+#define CHUNK_OF(turn) (get_local_id(0) * ITEM_CHUNKS + (turn))
+#endif
+
+static void fill(global chunk *block, uint pass)
+{
+    uint first = (pass * PACKETS + get_group_id(0) * GROUP_PACKETS) * WORDS;
+    for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
+        size_t index = CHUNK_OF(turn);
+        block[index] = first + (uint)index * CHUNK_WORDS + LANES;
+    }
+}
+
+static void drain(global const chunk *restrict block, global chunk *restrict out)
+{
+    for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
+        size_t index = CHUNK_OF(turn);
+        out[get_group_id(0) * BLOCK_CHUNKS + index] = block[index];
+    }
+}
+
+#if defined(BUFFER)
+
+kernel void produce(global uint *status, global chunk *blocks)
+{
+    fill(blocks + get_group_id(0) * BLOCK_CHUNKS, status[PASS]);
+}
+
+kernel void consume(global uint *status, global chunk *blocks, global chunk *out)
+{
+    drain(blocks + get_group_id(0) * BLOCK_CHUNKS, out);
+}
+
+#else
+
+#include "ring.h"
+
+static void reserve_for_group(global uint *ring, uint side, local reservation *granted)
+{
+    if (get_local_id(0) == 0)
+        *granted = ring_reserve(ring, side);
+    group_barrier();
+}
+
+static void commit_for_group(global uint *ring, uint side, local reservation *granted, global uint *status)
+{
+    group_barrier();
+    if (get_local_id(0) == 0 && !ring_commit(ring, side, *granted))
+        atomic_add(&status[REFUSED], GROUP_PACKETS);
+}
+
+kernel void produce(global uint *status, global chunk *blocks, global uint *ring)
+{
+    local reservation granted;
+    reserve_for_group(ring, WRITING, &granted);
+    if (granted.valid)
+        fill(blocks + granted.block * BLOCK_CHUNKS, status[PASS]);
+    commit_for_group(ring, WRITING, &granted, status);
+}
+
+kernel void consume(global uint *status, global chunk *blocks, global uint *ring, global chunk *out)
+{
+    local reservation granted;
+    reserve_for_group(ring, READING, &granted);
+    if (granted.valid)
+        drain(blocks + granted.block * BLOCK_CHUNKS, out);
+    commit_for_group(ring, READING, &granted, status);
+}
+
+#endif
+
+#else
+
+/* Untimed, after every pass. There are as many places as packets, so if each packet is there, none is there twice.
+ * A packet's tally stops for good in the first pass that lacks it. */
+kernel void audit(global uint *status, global const uint *out, global uchar *tallies, uint words)
+{
+    uint packets = get_global_size(0), pass = status[PASS];
+    global const uint *received = out + get_global_id(0) * words;
+    uint offset = received[0] - pass * packets * words, number = offset / words;
+    uint differing = offset % words;
+    for (uint w = 1; w < words; w++)
+        differing |= received[w] ^ (received[0] + w);
+    if (differing || number >= packets)
+        atomic_inc(&status[SPOILED]);
+    else if (tallies[number] == (uchar)pass)
+        tallies[number] = pass + 1;
+}
+
+kernel void next_pass(global uint *status) { status[PASS]++; }
+
+#endif

@@ -1,0 +1,163 @@
+/* Synchronization inside the device. Each launch carries on from the state that the last one left. */
+#include "portable.h"
+
+#if defined(BARRIER)
+
+#if defined(SUB_GROUP)
+#define MEMBERS get_sub_group_size()
+#define MEMBER get_sub_group_local_id()
+#define FIRST (get_sub_group_id() * get_max_sub_group_size())
+#define meet() sub_group_barrier(CLK_LOCAL_MEM_FENCE)
+#else
+#define MEMBERS (uint)get_local_size(0)
+#define MEMBER (uint)get_local_id(0)
+#define FIRST 0
+#define meet() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+
+/* Each turn, every work-item takes over its neighbour's value. Two rows, so that one barrier a turn is enough. */
+kernel void pass_along(uint turns, global uint *values, global uint *neighbours)
+{
+    local uint rows[2][256];
+    uint me = FIRST + MEMBER, neighbour = FIRST + (MEMBER + 1) % MEMBERS;
+    uint value = values[me];
+    for (uint turn = 0; turn < turns; turn++) {
+        rows[turn & 1][me] = value;
+        meet();
+        value = rows[turn & 1][neighbour] + 1;
+    }
+    values[me] = value;
+    neighbours[me] = neighbour;
+}
+
+#elif defined(FENCE_AT)
+
+kernel void store_and_fence(uint turns, volatile global uint *counter)
+{
+    uint count = *counter;
+    for (uint turn = 0; turn < turns; turn++) {
+        *counter = ++count;
+        FENCE_AT();
+    }
+}
+
+#elif defined(ATOMICS)
+
+/* `spread` is 1 for a counter each, and 0 for one counter in common. */
+kernel void add_global(uint turns, global uint *counters, uint spread)
+{
+    for (uint turn = 0; turn < turns; turn++)
+        atomic_inc(&counters[get_global_id(0) * spread]);
+}
+
+kernel void add_local(uint turns, global uint *counters, uint spread)
+{
+    local uint tallies[256];
+    tallies[get_local_id(0)] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint turn = 0; turn < turns; turn++)
+        atomic_inc(&tallies[get_local_id(0) * spread]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    counters[get_global_id(0)] += tallies[get_local_id(0)];
+}
+
+#else
+
+/* Work-groups of one work-item that wait for each other, which OpenCL does not promise they can.
+ * A launch has `patience` polls in all. Once a group has given up, every later wait fails too. */
+enum { GAVE_UP, ARRIVED = LINE_WORDS, LEFT = 2 * LINE_WORDS, PING = 3 * LINE_WORDS, PONG = 4 * LINE_WORDS };
+enum { NEXT_TICKET = LEFT, LOCK = PING, GUARDED = PONG, GROUPS = 5 * LINE_WORDS };
+/* Each group's own line. */
+enum { MEETINGS, STEPS, VALUES };
+#define LINE_OF(group) (state + GROUPS + (group) * LINE_WORDS)
+
+static bool await_at_least(global uint *at, uint value, uint *patience)
+{
+    while ((int)(device_acquire(at) - value) < 0) {
+        if (*patience == 0)
+            return false;
+        --*patience;
+    }
+    return true;
+}
+
+static bool meet_all(global uint *state, uint *patience)
+{
+    uint meetings = ++LINE_OF(get_group_id(0))[MEETINGS];
+    device_fence();
+    atomic_inc(&state[ARRIVED]);
+    return await_at_least(&state[ARRIVED], meetings * get_num_groups(0), patience);
+}
+
+static bool all_started(global uint *state, uint *patience)
+{
+    return !device_peek(&state[GAVE_UP]) && meet_all(state, patience);
+}
+
+/* How many groups had started when the first one left? Later groups see that one has, and do not wait. */
+kernel void count_together(uint patience, global uint *state, uint wanted)
+{
+    atomic_inc(&state[ARRIVED]);
+    if (!device_peek(&state[LEFT]))
+        await_at_least(&state[ARRIVED], wanted, &patience);
+    atomic_cmpxchg(&state[LEFT], 0, device_peek(&state[ARRIVED]));
+}
+
+kernel void rally(uint turns, global uint *state, uint patience)
+{
+    global uint *steps = LINE_OF(get_group_id(0)) + STEPS;
+    uint round = *steps;
+    bool going = all_started(state, &patience);
+    for (uint turn = 0; going && turn < turns; turn++) {
+        round++;
+        if (get_group_id(0) == 0) {
+            device_release(&state[PING], round);
+            going = await_at_least(&state[PONG], round, &patience);
+        } else {
+            going = await_at_least(&state[PING], round, &patience);
+            device_release(&state[PONG], round);
+        }
+    }
+    *steps = round;
+    if (!going)
+        atomic_inc(&state[GAVE_UP]);
+}
+
+/* A ticket lock: it changes hands in order, where a test-and-set lock would let one group keep it. */
+kernel void take_lock(uint turns, global uint *state, uint patience)
+{
+    bool going = all_started(state, &patience);
+    for (uint turn = 0; going && turn < turns; turn++) {
+        uint ticket = atomic_inc(&state[NEXT_TICKET]);
+        going = await_at_least(&state[LOCK], ticket, &patience);
+        if (going) {
+            state[GUARDED]++;
+            device_release(&state[LOCK], ticket + 1);
+        }
+    }
+    if (!going)
+        atomic_inc(&state[GAVE_UP]);
+}
+
+/* Each group takes over the value that its neighbour wrote in the step before. */
+static void take_step(global uint *state)
+{
+    global uint *mine = LINE_OF(get_group_id(0)), *neighbours = LINE_OF((get_group_id(0) + 1) % get_num_groups(0));
+    uint step = mine[STEPS]++;
+    mine[VALUES + (~step & 1)] = neighbours[VALUES + (step & 1)] + 1;
+}
+
+kernel void step_once(global uint *state) { take_step(state); }
+
+kernel void step_together(uint turns, global uint *state, uint patience)
+{
+    bool going = all_started(state, &patience);
+    for (uint turn = 0; going && turn < turns; turn++) {
+        take_step(state);
+        going = meet_all(state, &patience);
+    }
+    if (!going)
+        atomic_inc(&state[GAVE_UP]);
+}
+
+#endif

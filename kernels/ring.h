@@ -1,0 +1,56 @@
+/* A bounded queue of equal blocks, for many producing and many consuming work-groups.
+ *
+ * One work-item reserves and commits for its group, with a group_barrier after the one and before the other.
+ *
+ * Each side has credits (blocks that it may take) and tickets (which block comes next). A group with no credit is
+ * refused: the ring is full, or empty. A group with one takes a ticket, and owns that ticket's block once the
+ * block's stamp says so. Nothing is retried, so contention costs a fixed three atomics a block.
+ *
+ * The stamp is late only if the other side runs at the same time and commits out of order. The wait is then for a
+ * group that has already started. It is bounded; past the bound the ring is marked BROKEN.
+ *
+ * Words of `ring`, set up by the host:
+ *   writers' line   credits = blocks, tickets = t
+ *   readers' line   credits = 0,      tickets = t
+ *   third line      blocks - 1 (blocks is a power of two), broken = 0
+ *   then            for each ticket k in t .. t + blocks - 1, stamp[k % blocks] = 2 * k
+ */
+enum { WRITING, READING };
+enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
+
+#if defined(GPU)
+#define STAMP_POLLS (1u << 20)
+#else
+#define STAMP_POLLS (1u << 30)
+#endif
+
+typedef struct { uint valid, ticket, block; } reservation;
+
+static reservation ring_reserve(global uint *ring, uint side)
+{
+    volatile global int *mine = (volatile global int *)ring + side * LINE_WORDS;
+    reservation taken = {0, 0, 0};
+    /* A refused group holds the count below zero for a moment. Whoever restores it looks again, so that a block
+     * committed in that moment is not lost on everyone. */
+    while (atomic_dec(&mine[CREDITS]) <= 0)
+        if (atomic_inc(&mine[CREDITS]) < 0)
+            return taken;
+    taken.ticket = atomic_inc(&mine[TICKETS]);
+    taken.block = taken.ticket & ring[MASK];
+    for (uint polls = 0; !taken.valid && polls < STAMP_POLLS; polls++)
+        taken.valid = device_acquire(&ring[STAMPS + taken.block]) == 2 * taken.ticket + side;
+    if (!taken.valid)
+        atomic_inc(&ring[BROKEN]);
+    return taken;
+}
+
+/* Gives the block to the other side. False if the reservation had been refused. */
+static bool ring_commit(global uint *ring, uint side, reservation taken)
+{
+    if (!taken.valid)
+        return false;
+    uint stamp = side == WRITING ? 2 * taken.ticket + 1 : 2 * (taken.ticket + ring[MASK] + 1);
+    device_release(&ring[STAMPS + taken.block], stamp);
+    atomic_inc(&ring[(1 - side) * LINE_WORDS + CREDITS]);
+    return true;
+}
