@@ -133,7 +133,7 @@ static void fill(global chunk *block, uint pass)
     }
 }
 
-static void drain(global const chunk *restrict block, global chunk *restrict out)
+static void drain(global const chunk *block, global chunk *out)
 {
     for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
         size_t index = CHUNK_OF(turn);

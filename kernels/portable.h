@@ -9,6 +9,10 @@
 #define LINE_WORDS 32
 #define DATA_OFFSET_WORDS 1024
 
+#if __OPENCL_C_VERSION__ < 120
+#define static
+#endif
+
 #ifndef ORDER
 #define ORDER 1
 #endif

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clsyncbench import linux
 from clsyncbench.cases.declaration import ALWAYS, Sweep, WideSweep, case
 from clsyncbench.cases.shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, MEMORY_NEEDS
 from clsyncbench.native import language, launches, turns
@@ -15,10 +13,11 @@ from clsyncbench.native.stopwatch import Stopwatch
 from clsyncbench.native.turns import LINE_BYTES, Court
 from clsyncbench.needs import Need
 from clsyncbench.outcomes import require, verify
-from clsyncbench.timing.counting import prove_finish
-from clsyncbench.timing.laps import HOST_PATIENCE_S, Laps, Samples, run_laps
 from clsyncbench.timing.calibration import sample_calibrated
-from clsyncbench.timing.resident import LINE_WORDS, PLACE_BYTES, PLAIN_PLACES, Resident, rally_samples
+from clsyncbench.timing.counting import prove_finish
+from clsyncbench.timing.host import HostRally
+from clsyncbench.timing.laps import Samples, run_laps
+from clsyncbench.timing.resident import PLACE_BYTES, Resident, rally_samples
 from clsyncbench.timing.stretching import Stretched
 
 if TYPE_CHECKING:
@@ -81,24 +80,7 @@ def atomic(
 def host_threads(device: Device) -> Samples:
     """The load/store ping-pong between two host threads. No driver takes part: it shows what the machine is doing."""
     require(device.cores > 1, "two threads spin, on the one usable core")
-    words = np.zeros((len(PLAIN_PLACES) + 1) * PLACE_BYTES // 4, np.uint32)
-
-    def answer(court: Court) -> int:
-        linux.pin_this_thread(device.placement[1][0])
-        return turns.echo(Stopwatch(0, 0, 0, 0, 0, int(HOST_PATIENCE_S * 1e9), 0), court)
-
-    def play(place: int, batch: int, budget_s: float) -> Laps:
-        line = words[(-words.ctypes.data % LINE_BYTES + place * PLACE_BYTES) // 4 :][:LINE_WORDS]
-        line[:] = 0
-        court = Court(line.ctypes.data, line.ctypes.data + GAP_BYTES[1], language.RELAXED)
-        with ThreadPoolExecutor(1) as pool, device.placed():
-            partner = pool.submit(answer, court)
-            laps = run_laps(device, lambda watch: turns.time_stores(watch, court, batch), budget_s).checked()
-            line[0] = turns.STOP
-        verify(partner.result() == laps.round, "the two threads counted different rounds")
-        return laps
-
-    return rally_samples(play, device.budget_s)
+    return rally_samples(HostRally(device).play, device.budget_s)
 
 
 @case(Sweep(memory=MEMORIES), per="read", version=1, needs=MEMORY_NEEDS, unpromised=MAPPED, notes=MAPPED_NOTE)

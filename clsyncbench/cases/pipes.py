@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 RESERVATIONS = ["plain", "item", "work_group", "sub_group"]
 BYTES, MORE_BYTES, GROUPS = [4, 64, 1024], [16, 256], [16, 32, 64, 128]
-SIZES = (Sweep(bytes=BYTES), Sweep(batch=[8]), WideSweep(bytes=BYTES + MORE_BYTES, batch=[1, 8]))
+SIZES = (Sweep(bytes=BYTES), Sweep(group=[32, 256], batch=[8]), WideSweep(bytes=BYTES + MORE_BYTES, batch=[1, 8]))
 # Words of the ring's state, as in kernels/ring.h.
 CREDITS, TICKETS, MASK, BROKEN, STAMPS = 0, 1, 2 * LINE_WORDS, 2 * LINE_WORDS + 1, 3 * LINE_WORDS
 STREAM_BYTES = 1 << 16
@@ -39,7 +39,7 @@ def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: i
     # Intel's CPU runtime, the one driver at hand with pipes, cannot link sub-group reservations.
     Sweep(reserve=["plain", "item", "work_group"]),
     Sweep(reserve=["plain", "work_group"], bytes=BYTES),
-    Sweep(reserve=["work_group"], batch=[8]),
+    Sweep(reserve=["work_group"], group=[32, 256], batch=[8]),
     WideSweep(reserve=RESERVATIONS, bytes=BYTES + MORE_BYTES, batch=[1, 8]),
     WideSweep(reserve=["work_group"], group=GROUPS),
     per="packet",

@@ -31,7 +31,7 @@ def _gather(
     words = kib * 256
     shift = 32 - (words.bit_length() - 1)
     table = device.empty(words)
-    device.kernel("pointers.cl", "number_words", table, shift, defines="INDEX=uint", items=words, group=GROUP).run()
+    device.kernel("pointers.cl", "number_words", table, shift, defines="INDEX=uint", items=words, group=GROUP, shrinks=True).run()
 
     items = GROUP * (1 if device.kind == "simulator" else device.compute_units * (8 if device.on_host_cores else 32))
     random = np.random.default_rng(0)
@@ -44,7 +44,7 @@ def _gather(
     plan, sums = device.upload(np.array([words - 1, stride, *offsets], np.uint64)), device.zeros(items)
     arguments = (0, device.image_of(table) if via == "IMAGE" else table, plan, device.upload(starts), sums)
     defines = f"GATHER INDEX={index} LIVE={live} {via}"
-    kernel = device.kernel("pointers.cl", "gather", *arguments, defines=defines, items=items, group=GROUP, language=language)
+    kernel = device.kernel("pointers.cl", "gather", *arguments, defines=defines, items=items, group=GROUP, shrinks=True, language=language)
     stretched = Stretched(kernel)
     samples = stretched.sample(items * live)
 
@@ -70,7 +70,7 @@ def _after(nodes: Any, steps: int, count: int) -> Any:
 
 def _chase(device: Device, table: object, defines: str, live: int, kib: int) -> Samples:
     count, defines = kib * 256, f"CHASE {defines} LIVE={live}"
-    device.kernel("pointers.cl", "link_nodes", table, MULTIPLIER, INCREMENT, defines=defines, items=count, group=GROUP).run()
+    device.kernel("pointers.cl", "link_nodes", table, MULTIPLIER, INCREMENT, defines=defines, items=count, group=GROUP, shrinks=True).run()
     # Evenly spaced along the cycle, so that no chain follows in another's tracks.
     starts = np.concatenate([_after(np.zeros(1, np.uint64), chain * (count // live - 1), count) for chain in range(live)])
     nodes = device.upload(starts)

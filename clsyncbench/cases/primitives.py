@@ -11,7 +11,15 @@ from clsyncbench.cases.declaration import ALWAYS, Sweep, case
 from clsyncbench.needs import Need
 from clsyncbench.outcomes import verify
 from clsyncbench.timing.counting import prove_finish
-from clsyncbench.timing.groups import GROUPS, PONG, STEPS, VALUES, new_state, one_per_compute_unit, sample_together
+from clsyncbench.timing.groups import (
+    GROUPS,
+    PONG,
+    STEPS,
+    VALUES,
+    new_state,
+    one_per_compute_unit,
+    sample_together,
+)
 from clsyncbench.timing.laps import Samples, run_laps
 from clsyncbench.timing.resident import LINE_WORDS
 from clsyncbench.timing.stretching import Stretched, finishing

@@ -15,7 +15,13 @@ from clsyncbench.native import launches, turns
 from clsyncbench.native.stopwatch import STALLED, Stopwatch
 from clsyncbench.needs import Need
 from clsyncbench.outcomes import NoNumber, Outcome, require, verify
-from clsyncbench.timing.counting import Counting, need_residency, prove_finish, prove_timestamps, runs_beside_host
+from clsyncbench.timing.counting import (
+    Counting,
+    need_residency,
+    prove_finish,
+    prove_timestamps,
+    runs_beside_host,
+)
 from clsyncbench.timing.laps import Laps, Samples, TimedLoop, joined, run_exactly, run_laps
 from clsyncbench.timing.resident import LINE_WORDS, NEVER_RAN
 from clsyncbench.timing.stretching import KERNEL_PATIENCE_S, Stretched, finishing

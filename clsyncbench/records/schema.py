@@ -35,13 +35,15 @@ class Result(Part, frozen=True):
     max_s: float | None = None
     cpu_s: float | None = None
     medians_s: tuple[Seconds, ...] = ()
-    maxima_s: tuple[float, ...] = ()
+    core_trips_ns: tuple[Annotated[int, Meta(gt=0, lt=10**15)], ...] = ()
     histogram: Annotated[tuple[int, ...], Meta(max_length=256)] = ()
     details: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.median_s is not None and len(self.medians_s) > 0):
             raise ValueError("a result has numbers if it is ok, and only then")
+        if len(self.core_trips_ns) not in (0, len(self.medians_s)):
+            raise ValueError("core_trips_ns must have a value for each process")
 
     @property
     def name(self) -> str:

@@ -45,11 +45,10 @@ class Tally:
         tails: dict[str, Any] = {}
         if pairs := [pair for report in self.reports for pair in report["histogram"]]:
             pooled = histogram.pool(pairs)
-            p99_s, maxima_s = histogram.p99_s(pooled), tuple(_short(report["max_s"]) for report in self.reports)
+            p99_s, max_s = histogram.p99_s(pooled), _short(max(report["max_s"] for report in self.reports))
             tails = {
-                "p99_s": p99_s and min(_short(p99_s), max(maxima_s)),
-                "max_s": max(maxima_s),
-                "maxima_s": maxima_s,
+                "p99_s": p99_s and min(_short(p99_s), max_s),
+                "max_s": max_s,
                 "histogram": histogram.coarsen(pooled),
             }
         details = {
@@ -65,6 +64,7 @@ class Tally:
             ci_high_s=high_s,
             cpu_s=_short(statistics.median(report["cpu_s"] for report in self.reports)),
             medians_s=medians_s,
+            core_trips_ns=tuple(max(1, round(report["core_trip_s"] * 1e9)) for report in self.reports if "core_trip_s" in report),
             details=details,
         )
 

@@ -35,8 +35,7 @@ def _gather(device: Device, groups: int, wanted: int, polls: int) -> tuple[int, 
     state = new_state(device, 0)
     kernel = device.kernel("primitives.cl", "count_together", 0, new_state(device, 0), 0, items=groups)
     kernel.run()
-    for index, value in enumerate((polls, state, wanted)):
-        kernel.set(index, value)
+    kernel.given(polls, state, wanted)
     elapsed_s = run_exactly(device, finishing(kernel)).all_s[0]
     return int(state.read()[LEFT * LINE_WORDS]), float(elapsed_s)
 

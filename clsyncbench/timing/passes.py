@@ -55,7 +55,7 @@ class Passes:
     def sample(self) -> Samples:
         device = self.device
         tallies = device.zeros(self.packets, np.uint8)
-        audit = device.kernel("pipes.cl", "audit", self.status, self.out, tallies, self.words, items=self.packets, group=64)
+        audit = device.kernel("pipes.cl", "audit", self.status, self.out, tallies, self.words, items=self.packets, group=64, shrinks=True)
         tick = device.kernel("pipes.cl", "next_pass", self.status)
         kernels = (self.produce, self.consume, audit, tick)
         for kernel in kernels:

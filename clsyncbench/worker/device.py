@@ -120,19 +120,16 @@ class Device:
         *arguments: Any,
         defines: str = "",
         items: int = 1,
-        group: int | None = 1,
+        group: int = 1,
+        shrinks: bool = False,
         language: tuple[int, int] | None = None,
     ) -> Kernel:
+        """A work-group that `shrinks` is made smaller where the driver allows no more."""
         program, log = self.programs.get(file, self.programs.options(defines, language))
-        return self.kernel_in(program, name, *arguments, log=log, items=items, group=group)
+        return self.keep(Kernel(self, program, log, name, items, group, shrinks)).given(*arguments)
 
-    def kernel_in(
-        self, program: Any, name: str, *arguments: Any, log: str = "", items: int = 1, group: int | None = 1
-    ) -> Kernel:
-        kernel = self.keep(Kernel(self, program, log, name, items, group))
-        for index, value in enumerate(arguments):
-            kernel.set(index, value)
-        return kernel
+    def kernel_in(self, program: Any, name: str, *arguments: Any) -> Kernel:
+        return self.keep(Kernel(self, program, "", name, 1, 1, shrinks=False)).given(*arguments)
 
     def builder(self, file: str, defines: str) -> Callable[[], Any]:
         """A call that builds from source, past this run's saved binaries."""

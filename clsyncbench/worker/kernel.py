@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 
 class Kernel:
-    def __init__(self, device: Device, program: Any, log: str, name: str, items: int, group: int | None) -> None:
-        self.device, self.log, self.name, self.items, self.group = device, log, name, items, group
+    def __init__(self, device: Device, program: Any, log: str, name: str, items: int, group: int, shrinks: bool) -> None:
+        self.device, self.log, self.name, self.items = device, log, name, items
         self.raw = cl._cl.Kernel(program, name)
         self.queue = device.queue
         most = self._info(cl.kernel_work_group_info.WORK_GROUP_SIZE)
-        require((group or 1) <= most, f"this kernel's work-groups hold at most {most} work-items, not {group}")
-        self._sizes = ctypes.c_size_t(items), ctypes.c_size_t(group or 0)
+        self.group = min(group, 1 << (most.bit_length() - 1)) if shrinks else group
+        require(self.group <= most, f"this kernel's work-groups hold at most {most} work-items, not {group}")
+        self._sizes = ctypes.c_size_t(items), ctypes.c_size_t(self.group)
 
     def _info(self, name: int) -> int:
         return int(self.raw.get_work_group_info(name, self.device.raw))
@@ -37,13 +38,18 @@ class Kernel:
         else:
             self.raw.set_arg(index, np.uint32(value) if isinstance(value, int) else value)
 
+    def given(self, *arguments: Any) -> Kernel:
+        for index, value in enumerate(arguments):
+            self.set(index, value)
+        return self
+
     @property
     def launch(self) -> Launch:
         items, group = map(ctypes.addressof, self._sizes)
-        return Launch(self.queue.int_ptr, self.raw.int_ptr, items, group if self.group else 0)
+        return Launch(self.queue.int_ptr, self.raw.int_ptr, items, group)
 
     def enqueue(self) -> Any:
-        return cl.enqueue_nd_range_kernel(self.queue, self.raw, (self.items,), self.group and (self.group,))
+        return cl.enqueue_nd_range_kernel(self.queue, self.raw, (self.items,), (self.group,))
 
     def start(self) -> Any:
         event = self.enqueue()

@@ -7,11 +7,14 @@ import numpy as np
 
 from clsyncbench import histogram
 from clsyncbench.cases.declaration import Case
+from clsyncbench.host_states import SAME_STATE_FACTOR
 from clsyncbench.outcomes import NoNumber, Outcome, require
 from clsyncbench.timing.counting import Counting
+from clsyncbench.timing.host import core_trip_s
 from clsyncbench.timing.laps import Samples
 from clsyncbench.worker.device import Device
 
+ATTEMPTS = 2
 SOAK_WINDOW_S = 0.25
 STALL_S, STALL_FACTOR = 1e-3, 20
 
@@ -21,7 +24,6 @@ def launch_once(device: Device) -> None:
 
 
 def _sample(device: Device, case: Case) -> Samples:
-    device.need(*case.needs)
     with device.case_scope():
         try:
             return case.benchmark.measure(device, **case.params)
@@ -86,5 +88,21 @@ def _soak(device: Device, case: Case, soak_s: float) -> dict[str, Any]:
     }
 
 
+def _in_one_host_state(device: Device, case: Case) -> dict[str, Any]:
+    """On a CPU device most times depend on the distance between cores, so each sample says what it was."""
+    for _ in range(ATTEMPTS):
+        before_s = core_trip_s(device)
+        summary = _summary(_sample(device, case))
+        after_s = core_trip_s(device)
+        if max(before_s, after_s) < SAME_STATE_FACTOR * min(before_s, after_s):
+            break
+    return {**summary, "core_trip_s": (before_s * after_s) ** 0.5}
+
+
 def measure(device: Device, case: Case, soak_s: float) -> dict[str, Any]:
-    return _soak(device, case, soak_s) if soak_s else _summary(_sample(device, case))
+    device.need(*case.needs)
+    if soak_s:
+        return _soak(device, case, soak_s)
+    if device.kind == "cpu" and device.cores > 1:
+        return _in_one_host_state(device, case)
+    return _summary(_sample(device, case))
