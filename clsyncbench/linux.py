@@ -82,7 +82,7 @@ def threads_by_work() -> list[int]:
     """This thread, then the others by the CPU time that they have used."""
 
     def used_ns(thread: int) -> int:
-        return int((_read(Path(f"/proc/self/task/{thread}/schedstat")).split() or [0])[0])
+        return int((_read(Path(f"/proc/self/task/{thread}/schedstat")).split() or ["0"])[0])
 
     me = threading.get_native_id()
     return [me, *sorted(set(_threads()) - {me}, key=used_ns, reverse=True)]

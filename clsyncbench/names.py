@@ -9,3 +9,12 @@ def labelled(params: Mapping[str, int | str]) -> str:
 
 def case_name(benchmark: str, params: Mapping[str, int | str]) -> str:
     return f"{benchmark}({labelled(params)})" if params else benchmark
+
+
+def asv_benchmark_name(benchmark: str) -> str:
+    """asv tells a benchmark's kind from its prefix."""
+    return benchmark.replace(".", ".track_", 1)
+
+
+# No driver takes part in it, so it can annotate a verdict but never be a regression.
+CONTROL = "pingpong.host_threads"

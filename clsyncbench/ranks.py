@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 CONFIDENCE = 0.95
+Stratum = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
@@ -19,24 +21,25 @@ def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
 
 
 @functools.cache
-def critical_rank(first: int, second: int, tail: float) -> int:
-    """How many values of Mann and Whitney's U, from 0 up, have a chance of at most `tail` together."""
-    # The counts of each U are the coefficients of a Gaussian binomial, built up one factor at a time.
-    ways = [1] + [0] * (first * second // 2)
+def _chances_of_u(first: int, second: int) -> NDArray[np.float64]:
+    """The distribution of Mann and Whitney's U: a Gaussian binomial's coefficients, built up factor by factor."""
+    ways = [1] + [0] * (first * second)
     for factor in range(1, first + 1):
         for u in reversed(range(second + factor, len(ways))):
             ways[u] -= ways[u - second - factor]
         for u in range(factor, len(ways)):
             ways[u] += ways[u - factor]
     total = math.comb(first + second, first)
-    return sum(count / total <= tail for count in itertools.accumulate(ways))
+    return np.array([count / total for count in ways])
 
 
-def ratio_interval(
-    before: Sequence[float], after: Sequence[float], error_rate: float = 1 - CONFIDENCE
-) -> tuple[float, float | None, float | None]:
-    """Hodges and Lehmann's estimate of after / before, and the interval that inverts the rank test."""
-    ratios = np.sort(np.divide.outer(after, before), axis=None)
-    rank = critical_rank(len(before), len(after), error_rate / 2)
+def ratio_interval(strata: Sequence[Stratum], error_rate: float) -> tuple[float, float | None, float | None]:
+    """Hodges and Lehmann's estimate of after / before, and the interval that inverts the exact rank test.
+
+    Values are compared only within their stratum. There is no interval if they are too few for the error rate.
+    """
+    ratios = np.sort(np.concatenate([np.divide.outer(after, before).ravel() for before, after in strata]))
+    chances = functools.reduce(np.convolve, (_chances_of_u(len(before), len(after)) for before, after in strata))
+    rank = int(np.count_nonzero(chances.cumsum() <= error_rate / 2))
     estimate = math.sqrt(ratios[(len(ratios) - 1) // 2] * ratios[len(ratios) // 2])
     return (estimate, float(ratios[rank - 1]), float(ratios[-rank])) if rank else (estimate, None, None)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
-from clsyncbench.names import case_name, labelled
+from clsyncbench.names import asv_benchmark_name, case_name, labelled
 from clsyncbench.needs import Need
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Benchmark:
     needs: Mapping[str, Sequence[Need]] = field(default_factory=dict)
     unpromised: Sequence[str] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
+    disturbing: Sequence[str] = ()
 
     @property
     def family(self) -> str:
@@ -57,7 +58,7 @@ class Benchmark:
 
     @property
     def asv_name(self) -> str:
-        return f"{self.family}.track_{self.measure.__name__}"
+        return asv_benchmark_name(self.name)
 
     @property
     def description(self) -> str:
@@ -101,6 +102,11 @@ class Case:
         return not any(map(self._meets, self.benchmark.unpromised))
 
     @property
+    def disturbs(self) -> bool:
+        """Does it leave a driver slower for the rest of the process? Then it runs last."""
+        return any(map(self._meets, self.benchmark.disturbing))
+
+    @property
     def note(self) -> str:
         return "; ".join(note for condition, note in self.benchmark.notes.items() if self._meets(condition))
 
@@ -112,6 +118,7 @@ def case(
     needs: Mapping[str, Sequence[Need]] | None = None,
     unpromised: Sequence[str] = (),
     notes: Mapping[str, str] | None = None,
+    disturbing: Sequence[str] = (),
 ) -> Callable[[Measure], Measure]:
     """Declare a benchmark. Its docstring says where the clock starts and stops.
 
@@ -119,7 +126,7 @@ def case(
     """
 
     def declare(measure: Measure) -> Measure:
-        BENCHMARKS.append(Benchmark(measure, sweeps, per, version, needs or {}, unpromised, notes or {}))
+        BENCHMARKS.append(Benchmark(measure, sweeps, per, version, needs or {}, unpromised, notes or {}, disturbing))
         return measure
 
     return declare

@@ -41,7 +41,12 @@ READ_LINES = 31
     WideSweep(memory=MEMORIES, order=[*ORDERS], lines=[1, 2], polling=["plain", "calibrated"]),
     per="round trip",
     version=1,
-    needs={**MEMORY_NEEDS, "order=acq_rel": [Need.ACQ_REL], "order=seq_cst": [Need.SEQ_CST], "bits=64": [Need.ATOMICS_64]},
+    needs={
+        **MEMORY_NEEDS,
+        "order=acq_rel": [Need.ACQ_REL],
+        "order=seq_cst": [Need.SEQ_CST],
+        "bits=64": [Need.ATOMICS_64],
+    },
     unpromised=MAPPED,
     notes=MAPPED_NOTE,
 )
@@ -58,8 +63,8 @@ def atomic(
 
     `cas` turns one word over with compare-and-swap. `loadstore` has a word for each direction, in one cache line or
     two. Relaxed order is enough for a bare number; data behind it needs acquire/release. `plain` polling gives the
-    median over several cache lines. `calibrated` first finds the best pause before the
-    kernel's first poll, and on a GPU the best line and compute unit, and then measures anew.
+    median over several cache lines. `calibrated` first finds the best pause before the kernel's first poll, and on
+    a GPU the best line and compute unit, and then measures anew.
     """
     access = ORDERS[order] + (language.WIDE if bits == 64 else 0)
     defines = f"ORDER={ORDERS[order]}" + (" BITS=64" if bits == 64 else "")

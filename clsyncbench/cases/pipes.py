@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 RESERVATIONS = ["plain", "item", "work_group", "sub_group"]
 BYTES, MORE_BYTES, GROUPS = [4, 64, 1024], [16, 256], [16, 32, 64, 128]
-SIZES = (Sweep(bytes=BYTES), Sweep(group=[32, 256], batch=[8]), WideSweep(bytes=BYTES + MORE_BYTES, batch=[1, 8]))
+SIZES = (
+    Sweep(bytes=BYTES),
+    Sweep(group=[32, 256], batch=[8]),
+    WideSweep(bytes=BYTES + MORE_BYTES, batch=[1, 8]),
+)
 # Words of the ring's state, as in kernels/ring.h.
 CREDITS, TICKETS, MASK, BROKEN, STAMPS = 0, 1, 2 * LINE_WORDS, 2 * LINE_WORDS + 1, 3 * LINE_WORDS
 STREAM_BYTES = 1 << 16
@@ -56,7 +60,13 @@ def native(device: Device, reserve: str, bytes: int = 4, group: int = 256, batch
     return _through_pipe(device, f"NATIVE={reserve.upper()}", bytes, group, batch)
 
 
-@case(Sweep(bytes=[4, 1024]), WideSweep(bytes=BYTES + MORE_BYTES), per="packet", version=1, needs={ALWAYS: [Need.PIPES]})
+@case(
+    Sweep(bytes=[4, 1024]),
+    WideSweep(bytes=BYTES + MORE_BYTES),
+    per="packet",
+    version=1,
+    needs={ALWAYS: [Need.PIPES]},
+)
 def ordered(device: Device, bytes: int) -> Samples:
     """`native(reserve=work_group)`, but the consumer restores the input's order from a number in each packet."""
     samples = _through_pipe(device, "NATIVE=WORK_GROUP ORDERED_OUTPUT", bytes, 256, 1)
@@ -73,7 +83,13 @@ def ring_state(blocks: int) -> NDArray[np.uint32]:
     return state
 
 
-@case(*SIZES, WideSweep(group=GROUPS), per="packet", version=1, notes={ALWAYS: "a software ring stands in for a pipe"})
+@case(
+    *SIZES,
+    WideSweep(group=GROUPS),
+    per="packet",
+    version=1,
+    notes={ALWAYS: "a software ring stands in for a pipe"},
+)
 def ring(device: Device, bytes: int = 4, group: int = 256, batch: int = 1) -> Samples:
     """The job of `native(reserve=work_group)` through a queue built on global atomics, which any device can run.
 

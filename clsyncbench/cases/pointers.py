@@ -26,12 +26,27 @@ MULTIPLIER, INCREMENT = 1664525, 1013904223
 
 
 def _gather(
-    device: Device, index: str, live: int, kib: int, lanes: str, via: str = "", language: tuple[int, int] | None = None
+    device: Device,
+    index: str,
+    live: int,
+    kib: int,
+    lanes: str,
+    via: str = "",
+    language: tuple[int, int] | None = None,
 ) -> Samples:
     words = kib * 256
     shift = 32 - (words.bit_length() - 1)
     table = device.empty(words)
-    device.kernel("pointers.cl", "number_words", table, shift, defines="INDEX=uint", items=words, group=GROUP, shrinks=True).run()
+    device.kernel(
+        "pointers.cl",
+        "number_words",
+        table,
+        shift,
+        defines="INDEX=uint",
+        items=words,
+        group=GROUP,
+        shrinks=True,
+    ).run()
 
     items = GROUP * (1 if device.kind == "simulator" else device.compute_units * (8 if device.on_host_cores else 32))
     random = np.random.default_rng(0)
@@ -44,7 +59,16 @@ def _gather(
     plan, sums = device.upload(np.array([words - 1, stride, *offsets], np.uint64)), device.zeros(items)
     arguments = (0, device.image_of(table) if via == "IMAGE" else table, plan, device.upload(starts), sums)
     defines = f"GATHER INDEX={index} LIVE={live} {via}"
-    kernel = device.kernel("pointers.cl", "gather", *arguments, defines=defines, items=items, group=GROUP, shrinks=True, language=language)
+    kernel = device.kernel(
+        "pointers.cl",
+        "gather",
+        *arguments,
+        defines=defines,
+        items=items,
+        group=GROUP,
+        shrinks=True,
+        language=language,
+    )
     stretched = Stretched(kernel)
     samples = stretched.sample(items * live)
 
@@ -70,14 +94,29 @@ def _after(nodes: Any, steps: int, count: int) -> Any:
 
 def _chase(device: Device, table: object, defines: str, live: int, kib: int) -> Samples:
     count, defines = kib * 256, f"CHASE {defines} LIVE={live}"
-    device.kernel("pointers.cl", "link_nodes", table, MULTIPLIER, INCREMENT, defines=defines, items=count, group=GROUP, shrinks=True).run()
+    device.kernel(
+        "pointers.cl",
+        "link_nodes",
+        table,
+        MULTIPLIER,
+        INCREMENT,
+        defines=defines,
+        items=count,
+        group=GROUP,
+        shrinks=True,
+    ).run()
     # Evenly spaced along the cycle, so that no chain follows in another's tracks.
-    starts = np.concatenate([_after(np.zeros(1, np.uint64), chain * (count // live - 1), count) for chain in range(live)])
+    starts = np.concatenate(
+        [_after(np.zeros(1, np.uint64), chain * (count // live - 1), count) for chain in range(live)]
+    )
     nodes = device.upload(starts)
     kernel = device.kernel("pointers.cl", "chase", 0, table, nodes, defines=defines)
     stretched = Stretched(kernel)
     samples = stretched.sample(live)
-    verify(np.array_equal(nodes.read(), _after(starts, stretched.turns_done, count)), "the chase ended off NumPy's node")
+    verify(
+        np.array_equal(nodes.read(), _after(starts, stretched.turns_done, count)),
+        "the chase ended off NumPy's node",
+    )
     return samples.noting(**kernel.footprint())
 
 
@@ -139,7 +178,15 @@ def route(device: Device, via: str, kib: int = 16) -> Samples:
     These are an image, sub-group block reads, and -cl-std=CL1.2 in place of the device's newest.
     """
     fetch = via.upper() if via in ("image", "block_read") else ""
-    return _gather(device, "uint" if via == "image" else "size_t", 32, kib, "adjacent", fetch, (1, 2) if via == "cl1.2" else None)
+    return _gather(
+        device,
+        "uint" if via == "image" else "size_t",
+        32,
+        kib,
+        "adjacent",
+        fetch,
+        (1, 2) if via == "cl1.2" else None,
+    )
 
 
 @case(Sweep(kernel=["gather", "chase"]), WideSweep(kernel=["gather", "chase"], kib=KIB), per="load", version=1)

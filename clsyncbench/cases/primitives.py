@@ -31,7 +31,12 @@ GROUP, RELAUNCHES = 256, 32
 Lines = NDArray[np.uint32]
 
 
-@case(Sweep(scope=["work_group", "sub_group"]), per="barrier", version=1, needs={"scope=sub_group": [Need.SUB_GROUPS]})
+@case(
+    Sweep(scope=["work_group", "sub_group"]),
+    per="barrier",
+    version=1,
+    needs={"scope=sub_group": [Need.SUB_GROUPS]},
+)
 def barrier(device: Device, scope: str) -> Samples:
     """One turn in which 256 work-items each write to local memory, meet at a barrier, and read a neighbour's value."""
     before = np.arange(GROUP, dtype=np.uint32) << 24
@@ -58,7 +63,9 @@ def barrier(device: Device, scope: str) -> Samples:
 def fence(device: Device, scope: str) -> Samples:
     """One store to global memory and one sequentially consistent fence, by a single work-item."""
     counter = device.zeros(1)
-    stretched = Stretched(device.kernel("primitives.cl", "store_and_fence", 0, counter, defines=f"FENCE_AT=fence_{scope}"))
+    stretched = Stretched(
+        device.kernel("primitives.cl", "store_and_fence", 0, counter, defines=f"FENCE_AT=fence_{scope}")
+    )
     samples = stretched.sample()
     verify(counter.read()[0] == stretched.turns_done & 0xFFFFFFFF, "the kernel skipped stores")
     return samples
@@ -84,7 +91,10 @@ def group_pingpong(device: Device) -> Samples:
     """From one work-group's release of a number until it has acquired another work-group's answer."""
 
     def check(lines: Lines, turns: int) -> None:
-        verify(lines[PONG, 0] == turns and (lines[GROUPS:, STEPS] == turns).all(), "the work-groups skipped rounds")
+        verify(
+            lines[PONG, 0] == turns and (lines[GROUPS:, STEPS] == turns).all(),
+            "the work-groups skipped rounds",
+        )
 
     return sample_together(device, "rally", 2, 1, check)
 

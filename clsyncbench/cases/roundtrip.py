@@ -47,28 +47,42 @@ STAGES = {
     "run": launches.RUN,
     "notice": launches.NOTICE,
 }
-LINKS = 32
+LINKS, KERNELS_TRIED = 32, 6
 
 
-def _proven(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
+def _counting(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
     if WAITS[wait] in (launches.POLL, launches.CALLBACK, launches.FLAG):
         device.need_spare_core()
     flag_memory = {"flag": "svm", "flag_mapped": "mapped"}.get(wait)
     counting = Counting.with_flag(device, flag_memory) if flag_memory else Counting(device)
-    loop = counting.waiting_by(WAITS[wait])
+    return counting, counting.waiting_by(WAITS[wait])
+
+
+def _proven(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
+    counting, loop = _counting(device, wait)
     counting.prove_waiting(loop, f"wait={wait}")
     return counting, loop
 
 
-@case(Sweep(wait=[*WAITS]), per="launch", version=1, needs=WAIT_NEEDS, unpromised=[*WAIT_NOTES], notes=WAIT_NOTES)
+@case(
+    Sweep(wait=[*WAITS]),
+    per="launch",
+    version=1,
+    needs=WAIT_NEEDS,
+    unpromised=[*WAIT_NOTES],
+    notes=WAIT_NOTES,
+)
 def launch(device: Device, wait: str) -> Samples:
     """From just before a counting kernel is enqueued until the host knows that it has counted.
 
     The host learns it from clFinish, clWaitForEvents, polling the event, a native callback, a blocking read, a
     blocking map, or a flag in shared memory that it spins on.
     """
-    counting, loop = _proven(device, wait)
-    return counting.time(loop).singles()
+    # Where a driver's objects happen to lie in memory moves the time by several percent, so try several.
+    kernels = [_proven(device, wait), *(_counting(device, wait) for _ in range(KERNELS_TRIED - 1))]
+    return joined(
+        counting.time(loop, budget_s=2 * device.budget_s / KERNELS_TRIED).singles() for counting, loop in kernels
+    )
 
 
 @case(
@@ -90,7 +104,12 @@ def cpu_time(device: Device, wait: str, kernel_us: int) -> Samples:
     return Samples(np.array([samples.cpu_s]), None, samples.cpu_s, {"elapsed_s": float(np.median(samples.seconds))})
 
 
-@case(Sweep(stage=[*STAGES]), per="launch", version=1, needs={f"stage={name}": [Need.TIMESTAMPS] for name in [*STAGES][1:]})
+@case(
+    Sweep(stage=[*STAGES]),
+    per="launch",
+    version=1,
+    needs={f"stage={name}": [Need.TIMESTAMPS] for name in [*STAGES][1:]},
+)
 def stage(device: Device, stage: str) -> Samples:
     """One part of a launch and clFinish.
 
@@ -155,6 +174,7 @@ def _chain(device: Device, link: str) -> tuple[Counting, TimedLoop]:
         "link=semaphore": [Need.SEMAPHORES],
         "link=device_enqueue": [Need.DEVICE_ENQUEUE],
     },
+    disturbing=["link=command_buffer"],  # Intel's launches take 4% longer ever after.
 )
 def chain(device: Device, link: str) -> Samples:
     """From the first enqueue of 32 kernels, each waiting for the one before, until the host knows of the last's end.
@@ -229,7 +249,7 @@ def pyopencl(device: Device) -> Samples:
 
 @case(Sweep(flush=["yes", "no"]), per="round trip", version=1, unpromised=[ALWAYS])
 def second_queue(device: Device, flush: str) -> Samples:
-    """A resident kernel polls a buffer. A second queue writes a number to it, and reads until the kernel's echo is there.
+    """A resident kernel polls a buffer. A second queue writes a number there, and reads until it is echoed.
 
     `flush` says whether the kernel's own queue was flushed. Either way this is a data race, which OpenCL leaves
     undefined.

@@ -1,14 +1,13 @@
 """The clsyncbench command. Each command imports what it needs when it runs, which keeps --help quick."""
 
 import os
-import signal
 import sys
 
 import click
 
 from clsyncbench import __version__
 from clsyncbench.cli import judging, listing, measuring, publishing
-from clsyncbench.cli.console import say
+from clsyncbench.cli.console import say, treat_termination_as_interrupt
 from clsyncbench.outcomes import SetupError
 
 INTERRUPTED = 130
@@ -28,10 +27,7 @@ for command in (*measuring.COMMANDS, *judging.COMMANDS, *publishing.COMMANDS, *l
 
 
 def main() -> None:
-    # A batch system's time limit or a closed terminal must keep what was measured, as Ctrl-C does.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    treat_termination_as_interrupt()
     try:
         status = commands.main(prog_name="clsyncbench", standalone_mode=False) or 0
         sys.stdout.flush()

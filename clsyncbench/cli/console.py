@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
     from clsyncbench.reports.tables import Table
 
 REDRAW_S = 0.2
+
+
+def treat_termination_as_interrupt() -> None:
+    """A batch system's time limit or a closed terminal must keep what was measured, as Ctrl-C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def say(message: object) -> None:
@@ -45,7 +53,12 @@ def progress(title: str, steps: int) -> Callable[[], None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
     bar = Progress(*columns, console=console)
     task, drawn_at = bar.add_task(one_line(title)[:40], total=steps), 0.0
 

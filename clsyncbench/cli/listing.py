@@ -46,7 +46,11 @@ def list_cases(patterns: tuple[str, ...], full: bool, as_json: bool) -> None:
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
 def init(folder: Path) -> None:
     """Write the files that `asv run` needs into FOLDER (default: here)."""
-    changed = [name for name in ASV_FILES if (folder / name).exists() and (folder / name).read_bytes() != (SHIPPED / name).read_bytes()]
+    changed = [
+        name
+        for name in ASV_FILES
+        if (folder / name).exists() and (folder / name).read_bytes() != (SHIPPED / name).read_bytes()
+    ]
     if changed:
         raise SetupError(f"{folder / changed[0]} is already there, and is left as it is; use another folder")
     for name in ASV_FILES:

@@ -16,11 +16,32 @@ from clsyncbench.outcomes import SetupError
 @options.device
 @click.option("--quick", is_flag=True, help="One short process: shows what works, not how fast.")
 @options.full
-@click.option("--soak", type=options.Positive(7 * 86400), metavar="SECONDS", help="Run one case this long, for stalls and drift.")
+@click.option(
+    "--soak",
+    type=options.Positive(7 * 86400),
+    metavar="SECONDS",
+    help="Run one case this long, for stalls and drift.",
+)
 @options.machine
-@click.option("--device-name", default="", type=options.Name(), metavar="NAME", help="The history that this device belongs to.")
-@click.option("--label", default="", envvar="CLSYNCBENCH_LABEL", type=options.Name(), help="Kept with the run, such as a commit.")
-@click.option("--python32", type=click.Path(exists=True, dir_okay=False), help="A 32-bit Python: also measure its drivers.")
+@click.option(
+    "--device-name",
+    default="",
+    type=options.Name(),
+    metavar="NAME",
+    help="The history that this device belongs to.",
+)
+@click.option(
+    "--label",
+    default="",
+    envvar="CLSYNCBENCH_LABEL",
+    type=options.Name(),
+    help="Kept with the run, such as a commit.",
+)
+@click.option(
+    "--python32",
+    type=click.Path(exists=True, dir_okay=False),
+    help="A 32-bit Python: also measure its drivers.",
+)
 @options.deadline
 @options.results
 @options.as_json
@@ -100,7 +121,11 @@ def devices(drivers: tuple[str, ...], machine: str, results: Path, as_json: bool
     if as_json:
         show_json(
             [
-                {"device": hardware_name(found.info), "driver": found.alias, **msgspec.structs.asdict(found.info)}
+                {
+                    "device": hardware_name(found.info),
+                    "driver": found.alias,
+                    **msgspec.structs.asdict(found.info),
+                }
                 for found in survey.devices
             ]
         )
@@ -111,7 +136,8 @@ def devices(drivers: tuple[str, ...], machine: str, results: Path, as_json: bool
             Table(
                 found.title,
                 sentences=[
-                    f"{found.info.kind}, {found.info.compute_units} compute units, {found.info.version} {found.info.pci_address}",
+                    f"{found.info.kind}, {found.info.compute_units} compute units {found.info.pci_address}",
+                    f"{found.info.platform}, {found.info.version}",
                     f"driver {driver_version(found.info)}, libraries {found.library_hash}",
                     f"advertises {', '.join(found.info.capabilities) or 'nothing optional'}",
                 ],

@@ -3,6 +3,7 @@
 import math
 import platform
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,7 +25,7 @@ class Positive(click.FloatRange):
     def __init__(self, most: float) -> None:
         super().__init__(0, most, min_open=True)
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         number: float = super().convert(value, param, ctx)
         if math.isnan(number):
             self.fail("it is not a number", param, ctx)
@@ -36,10 +37,20 @@ def this_machine(_context: object, _option: object, name: str | None) -> str:
 
 
 results = click.option(
-    "--results", type=click.Path(path_type=Path), default="results", show_default=True, metavar="DIR", help="The folder of run records."
+    "--results",
+    type=click.Path(path_type=Path),
+    default="results",
+    show_default=True,
+    metavar="DIR",
+    help="The folder of run records.",
 )
 patterns = click.option(
-    "-b", "--bench", "patterns", multiple=True, metavar="REGEX", help="Only cases whose name contains this. Repeatable."
+    "-b",
+    "--bench",
+    "patterns",
+    multiple=True,
+    metavar="REGEX",
+    help="Only cases whose name contains this. Repeatable.",
 )
 drivers = click.option(
     "--driver",
@@ -49,7 +60,9 @@ drivers = click.option(
     help="system, intel[==VERSION], pocl[==VERSION], a path, or NAME=PATH. Repeatable. "
     "Default: system, or a downloaded driver on a machine that never had one.",
 )
-device = click.option("--device", default="", type=Name(), help="Only devices whose name, kind or PCI address contains this.")
+device = click.option(
+    "--device", default="", type=Name(), help="Only devices whose name, kind or PCI address contains this."
+)
 machine = click.option(
     "--machine",
     envvar="CLSYNCBENCH_MACHINE",

@@ -1,1 +1,68 @@
-COMMANDS = ()
+"""Commands that turn stored runs into something else. They need no driver."""
+
+import itertools
+import sys
+from pathlib import Path
+
+import click
+
+from clsyncbench.cli import options
+from clsyncbench.cli.console import say, show, warn
+
+
+@click.command()
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="site",
+    show_default=True,
+    metavar="DIR",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["html", "markdown", "text"]),
+    default="html",
+    show_default=True,
+    help="markdown and text print each device's report, and write no site.",
+)
+@click.option(
+    "--device",
+    default="",
+    type=options.Name(),
+    help="With markdown or text: only devices, drivers or machines named so.",
+)
+@click.option("--asv/--no-asv", "with_asv", default=True, show_default=True, help="Build asv's own sites too.")
+@options.results
+def report(output: Path, form: str, device: str, with_asv: bool, results: Path) -> None:
+    """Build the static site, or print per-device reports."""
+    from clsyncbench.reports.archive import read_archive
+    from clsyncbench.reports.device import device_tables
+
+    archive = read_archive(results, warn)
+    if form != "html":
+        show(
+            [table for snapshot in archive.named(device) for table in device_tables(snapshot)],
+            markdown=form == "markdown",
+        )
+        return
+    from clsyncbench.reports.site import build_site
+
+    build_site(archive, results, output, with_asv)
+    say(f"Open {output / 'index.html'}")
+
+
+@click.command()
+@click.option("--format", "form", type=click.Choice(["json", "csv"]), default="json", show_default=True)
+@options.results
+def export(form: str, results: Path) -> None:
+    """Print a row per run, device, driver and case."""
+    from clsyncbench.records import rows, store
+
+    runs = store.read_runs(results, warn)
+    if (first := next(runs, None)) is None:
+        raise store.no_runs(results)
+    (rows.write_json if form == "json" else rows.write_csv)(itertools.chain([first], runs), sys.stdout.buffer)
+
+
+COMMANDS = (report, export)

@@ -34,7 +34,15 @@ def _install_intel(version: str, prefix: Path) -> None:
         raise SetupError("Intel's CPU runtime exists only for x86-64")
     # The runtime needs the second package, but does not say so.
     packages = [f"intel-opencl-rt=={version}", f"intel-cmplr-lib-rt=={version}"]
-    options = ["--quiet", "--no-cache", "--only-binary=:all:", "--python", sys.executable, "--target", str(prefix)]
+    options = [
+        "--quiet",
+        "--no-cache",
+        "--only-binary=:all:",
+        "--python",
+        sys.executable,
+        "--target",
+        str(prefix),
+    ]
     done = subprocess.run([uv.find_uv_bin(), "pip", "install", *options, *packages], capture_output=True, text=True)
     if done.returncode:
         raise SetupError(" ".join(done.stderr.split()))

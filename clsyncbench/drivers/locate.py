@@ -27,7 +27,9 @@ def libraries_at(path: Path) -> list[str]:
         return [str(intel)]  # Its .icd files also register an FPGA emulator.
     registered = [_named_in(icd, path) for icd in sorted(path.glob("etc/OpenCL/vendors/*.icd"))]
     listed = [library_in(icd) for icd in sorted(path.glob("*.icd"))]
-    known = [str(found) for name in KNOWN_LIBRARIES for folder in LIBRARY_FOLDERS for found in path.glob(f"{folder}/{name}")]
+    known = [
+        str(found) for name in KNOWN_LIBRARIES for folder in LIBRARY_FOLDERS for found in path.glob(f"{folder}/{name}")
+    ]
     libraries = [*filter(None, registered)] or listed or known[:1]
     if not libraries:
         raise SetupError(f"{path} holds no .icd file and no known driver library; name the library itself")

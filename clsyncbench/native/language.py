@@ -6,7 +6,7 @@ Numba cannot type it.
 
 import ctypes
 from collections.abc import Callable
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., object])
@@ -31,7 +31,7 @@ class Loop(Generic[P]):
         LOOPS.append(self)
 
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> int:
-        flat = [field for value in arguments for field in (value if isinstance(value, tuple) else [value])]
+        flat: list[Any] = [field for value in arguments for field in (value if isinstance(value, tuple) else [value])]
         block = (ctypes.c_int64 * len(flat))(*flat)
         entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(ADDRESSES[self.body.__name__])
         return int(entry(ctypes.addressof(block)))

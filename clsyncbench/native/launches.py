@@ -102,7 +102,7 @@ def wait_on_event(watch: Stopwatch, queue: int, wait: int, flag: int, callback: 
 @Loop
 def time_launches(watch: Stopwatch, launch: Launch, wait: int, counter: Counter, callback: int) -> int:
     queue, out = launch.queue, watch.scratch + 64
-    has_event = wait == EVENT or wait == POLL or wait == CALLBACK  # noqa: SIM109 (compiles to three compares)
+    has_event = EVENT <= wait <= CALLBACK
     while running(watch):
         count = (counter.before + get(watch.state, LAPS) + 1) & 0xFFFFFFFF
         mapped = 0

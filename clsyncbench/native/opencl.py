@@ -12,7 +12,17 @@ PROFILING_QUEUED, PROFILING_START, PROFILING_END = 0x1280, 0x1282, 0x1283
 
 
 @external
-def clEnqueueNDRangeKernel(queue: int, kernel: int, dimensions: int, offset: int, items: int, group: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueNDRangeKernel(
+    queue: int,
+    kernel: int,
+    dimensions: int,
+    offset: int,
+    items: int,
+    group: int,
+    waits: int,
+    wait_list: int,
+    event: int,
+) -> int:
     return compiled_only()
 
 
@@ -57,17 +67,48 @@ def clSetUserEventStatus(event: int, status: int) -> int:
 
 
 @external
-def clEnqueueReadBuffer(queue: int, buffer: int, blocking: int, offset: int, size: int, into: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueReadBuffer(
+    queue: int,
+    buffer: int,
+    blocking: int,
+    offset: int,
+    size: int,
+    into: int,
+    waits: int,
+    wait_list: int,
+    event: int,
+) -> int:
     return compiled_only()
 
 
 @external
-def clEnqueueWriteBuffer(queue: int, buffer: int, blocking: int, offset: int, size: int, source: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueWriteBuffer(
+    queue: int,
+    buffer: int,
+    blocking: int,
+    offset: int,
+    size: int,
+    source: int,
+    waits: int,
+    wait_list: int,
+    event: int,
+) -> int:
     return compiled_only()
 
 
 @external
-def clEnqueueMapBuffer(queue: int, buffer: int, blocking: int, flags: int, offset: int, size: int, waits: int, wait_list: int, event: int, error: int) -> int:
+def clEnqueueMapBuffer(
+    queue: int,
+    buffer: int,
+    blocking: int,
+    flags: int,
+    offset: int,
+    size: int,
+    waits: int,
+    wait_list: int,
+    event: int,
+    error: int,
+) -> int:
     return compiled_only()
 
 
@@ -77,7 +118,9 @@ def clEnqueueUnmapMemObject(queue: int, buffer: int, address: int, waits: int, w
 
 
 @external
-def clEnqueueSVMMap(queue: int, blocking: int, flags: int, address: int, size: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueSVMMap(
+    queue: int, blocking: int, flags: int, address: int, size: int, waits: int, wait_list: int, event: int
+) -> int:
     return compiled_only()
 
 
@@ -87,22 +130,26 @@ def clEnqueueSVMUnmap(queue: int, address: int, waits: int, wait_list: int, even
 
 
 @external
-def clEnqueueCommandBufferKHR(queue_count: int, queues: int, commands: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueCommandBufferKHR(
+    queue_count: int, queues: int, commands: int, waits: int, wait_list: int, event: int
+) -> int:
     return compiled_only()
 
 
 @external
-def clEnqueueSignalSemaphoresKHR(queue: int, count: int, semaphores: int, payloads: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueSignalSemaphoresKHR(
+    queue: int, count: int, semaphores: int, payloads: int, waits: int, wait_list: int, event: int
+) -> int:
     return compiled_only()
 
 
 @external
-def clEnqueueWaitSemaphoresKHR(queue: int, count: int, semaphores: int, payloads: int, waits: int, wait_list: int, event: int) -> int:
+def clEnqueueWaitSemaphoresKHR(
+    queue: int, count: int, semaphores: int, payloads: int, waits: int, wait_list: int, event: int
+) -> int:
     return compiled_only()
 
 
 @external
 def clCreateUserEvent(context: int, error: int) -> int:
     return compiled_only()
-
-

@@ -11,7 +11,7 @@ from clsyncbench.records import rows, store
 
 def load_frame(path: str | PathLike[str]) -> pd.DataFrame:
     if not Path(path).exists():
-        raise FileNotFoundError(store.NO_RUNS.format(path))
+        raise FileNotFoundError(str(store.no_runs(Path(path))))
     unreadable: list[store.Unreadable] = []
     blocks = list(rows.blocks(store.read_runs(Path(path), unreadable.append)))
     for file in unreadable:

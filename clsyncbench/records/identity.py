@@ -57,23 +57,34 @@ def version_order(version: str) -> tuple[tuple[int, int, str], ...]:
     return (*ranked, (1, 0, ""))
 
 
-def driver_change(before: "Build", after: "Build") -> str:
-    """Both sides of a step, by the first thing that tells them apart."""
-    for old, new in ((before.version, after.version), (before.label, after.label), (before.hash, after.hash)):
-        if (before.version, before.hash) != (after.version, after.hash) and old != new and old and new:
-            return f"{old} → {new}"
-    return ""
-
-
 @dataclass(frozen=True)
 class Build:
     version: str
+    reported: str  # By the driver itself. A package may be numbered differently.
     hash: str
     label: str
 
     @classmethod
     def of(cls, run: Run, target: Target) -> "Build":
-        return cls(shown_version(target), target.library_hash, run.label)
+        return cls(shown_version(target), driver_version(target.device), target.library_hash, run.label)
+
+    def change_from(self, before: "Build") -> str:
+        """Both sides of a step, by the first thing that tells them apart. Nothing if the driver is the same."""
+        if (before.version, before.hash) == (self.version, self.hash):
+            return ""
+        sides = (before.version, self.version), (before.label, self.label), (before.hash, self.hash)
+        return next((f"{old} → {new}" for old, new in sides if old and new and old != new), "")
+
+
+def answers_to(text: str, info: DeviceInfo, driver: str, twin: int) -> bool:
+    """Does --device TEXT choose this device?"""
+    return any(
+        text.lower() in name.lower() for name in (title_of(info, driver, twin), info.name, info.kind, info.pci_address)
+    )
+
+
+def title_of(info: DeviceInfo, driver: str, twin: int) -> str:
+    return f"{hardware_name(info)}{f' #{twin + 1}' * bool(twin)} with {driver}"
 
 
 @dataclass(frozen=True, order=True)
@@ -128,3 +139,7 @@ class Roster:
         device.slot = slot or device.slot
         device.called.add(called)
         return device.name
+
+
+def target_title(target: Target) -> str:
+    return f"{title_of(target.device, target.driver, target.twin)} ({shown_version(target)})"

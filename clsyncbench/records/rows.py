@@ -30,17 +30,47 @@ def blocks(runs: Iterable[Run]) -> Iterator[tuple[Cells, list[Cells]]]:
     for run in runs:
         for line, target in zip(roster.lines(run), run.targets, strict=True):
             shared = (
-                *(run.id, run.started.isoformat(), run.machine, run.label, run.mode, run.complete, is_noisy(run, target)),
+                *(
+                    run.id,
+                    run.started.isoformat(),
+                    run.machine,
+                    run.label,
+                    run.mode,
+                    run.complete,
+                    is_noisy(run, target),
+                ),
                 *(line.device, target.device.kind, line.driver, driver_version(target.device)),
                 *(target.package_version, target.library_hash),
             )
-            yield shared, [
-                (
-                    *(r.name, r.benchmark, r.params, r.version, r.per, r.guaranteed, r.note, r.outcome.value, r.reason),
-                    *(r.median_s, r.ci_low_s, r.ci_high_s, r.p99_s, r.max_s, r.cpu_s, len(r.medians_s), r.details),
-                )
-                for r in target.results
-            ]
+            yield (
+                shared,
+                [
+                    (
+                        *(
+                            r.name,
+                            r.benchmark,
+                            r.params,
+                            r.version,
+                            r.per,
+                            r.guaranteed,
+                            r.note,
+                            r.outcome.value,
+                            r.reason,
+                        ),
+                        *(
+                            r.median_s,
+                            r.ci_low_s,
+                            r.ci_high_s,
+                            r.p99_s,
+                            r.max_s,
+                            r.cpu_s,
+                            len(r.medians_s),
+                            r.details,
+                        ),
+                    )
+                    for r in target.results
+                ],
+            )
 
 
 def write_json(runs: Iterable[Run], out: IO[bytes]) -> None:
@@ -65,7 +95,9 @@ def write_csv(runs: Iterable[Run], out: IO[bytes]) -> None:
 
     def text_cells(cells: Cells) -> str:
         safe = (spreadsheet(printable(cell)) if isinstance(cell, str) else cell for cell in cells)
-        return str(as_line(msgspec.json.encode(cell).decode() if isinstance(cell, dict) else cell for cell in safe))[:-2]
+        return str(as_line(msgspec.json.encode(cell).decode() if isinstance(cell, dict) else cell for cell in safe))[
+            :-2
+        ]
 
     # Most of each row repeats from run to run, and quoting is what takes the time.
     known: dict[Cells, str] = {}

@@ -9,6 +9,7 @@ from clsyncbench.names import case_name
 from clsyncbench.outcomes import Outcome
 
 FORMAT = 1
+MOST_PROCESSES = 100
 Seconds = Annotated[float, Meta(gt=0, lt=1e6)]
 Mode = Literal["default", "quick", "soak"]
 Identifier = Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{12}\Z")]
@@ -34,16 +35,20 @@ class Result(Part, frozen=True):
     p99_s: float | None = None
     max_s: float | None = None
     cpu_s: float | None = None
-    medians_s: tuple[Seconds, ...] = ()
+    medians_s: Annotated[tuple[Seconds, ...], Meta(max_length=MOST_PROCESSES)] = ()
     core_trips_ns: tuple[Annotated[int, Meta(gt=0, lt=10**15)], ...] = ()
     histogram: Annotated[tuple[int, ...], Meta(max_length=256)] = ()
-    details: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
+    details: dict[str, float] = {}
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.median_s is not None and len(self.medians_s) > 0):
             raise ValueError("a result has numbers if it is ok, and only then")
         if len(self.core_trips_ns) not in (0, len(self.medians_s)):
             raise ValueError("core_trips_ns must have a value for each process")
+
+    @property
+    def failed_unpromised(self) -> bool:
+        return self.outcome is Outcome.UNSUPPORTED and not self.guaranteed
 
     @property
     def name(self) -> str:

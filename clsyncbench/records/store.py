@@ -18,7 +18,6 @@ from clsyncbench.text import slug
 MOST_BYTES = 32 << 20
 PARTIAL, ACCEPTED = ".partial.json", ".accepted.json"
 RECORD_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}")
-NO_RUNS = "there are no runs in {}; make the first with `clsyncbench run` or `asv run`"
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,16 @@ class Unreadable:
 Warn = Callable[[Unreadable], None]
 
 
+def no_runs(folder: Path, machine: str | None = None) -> SetupError:
+    others = sorted({path.parent.name for path in record_files(folder)}) if machine else []
+    advice = f"--machine can name one of: {', '.join(others)}; or make" if others else "make"
+    whose = f" of machine {machine!r}" if machine else ""
+    return SetupError(f"there are no runs{whose} in {folder}; {advice} the first with `clsyncbench run` or `asv run`")
+
+
 def new_id(started: datetime) -> str:
-    return f"{started:%Y%m%dT%H%M%SZ}-{secrets.token_hex(6)}"
+    """Sorts by time, to the millisecond. Its last part is the run's revision in asv."""
+    return f"{started:%Y%m%dT%H%M%SZ}-{started.microsecond // 1000:03x}{secrets.randbits(36):09x}"
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -70,16 +77,24 @@ def save_acceptance(folder: Path, acceptance: Acceptance) -> Path:
     return path
 
 
-def _decode(path: Path, decoder: msgspec.json.Decoder[Run] | msgspec.json.Decoder[Acceptance]) -> Run | Acceptance | Unreadable:
+def _decode(
+    path: Path, decoder: msgspec.json.Decoder[Run] | msgspec.json.Decoder[Acceptance]
+) -> Run | Acceptance | Unreadable:
     try:
         if not path.is_file():
             return Unreadable(path, "it is not a file")
         if path.stat().st_size > MOST_BYTES:
             return Unreadable(path, f"it is larger than a record can be ({MOST_BYTES >> 20} MiB)")
         text = path.read_text(encoding="utf-8-sig")
-        found = msgspec.json.decode(text, type=FormatOnly).format if not text.startswith(f'{{"format":{FORMAT},') else FORMAT
+        found = (
+            msgspec.json.decode(text, type=FormatOnly).format
+            if not text.startswith(f'{{"format":{FORMAT},')
+            else FORMAT
+        )
         if found > FORMAT:
-            return Unreadable(path, f"its format is {found}, and this clsyncbench reads up to {FORMAT}: upgrade clsyncbench")
+            return Unreadable(
+                path, f"its format is {found}, and this clsyncbench reads up to {FORMAT}: upgrade clsyncbench"
+            )
         return decoder.decode(text)
     except OSError as error:
         return Unreadable(path, error.strerror or str(error))
@@ -103,7 +118,10 @@ def _files(folder: Path, machine: str | None) -> list[Path]:
 
 def record_files(folder: Path, machine: str | None = None) -> list[Path]:
     """Oldest first. A finished run's record comes before any partial one that a merge has brought back."""
-    return sorted((path for path in _files(folder, machine) if not path.name.endswith(ACCEPTED)), key=lambda path: path.name)
+    return sorted(
+        (path for path in _files(folder, machine) if not path.name.endswith(ACCEPTED)),
+        key=lambda path: path.name,
+    )
 
 
 def read_run(path: Path) -> Run | Unreadable:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from clsyncbench import units
+from clsyncbench.host_states import SAME_STATE_FACTOR
 from clsyncbench.outcomes import Outcome
-from clsyncbench.records.identity import hardware_name, shown_version
+from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Problem, Result, Run, Target, is_noisy
 from clsyncbench.reports.tables import Table
 
@@ -41,7 +42,9 @@ def remarks(result: Result) -> str:
     details, said = result.details, []
     if result.per == "packet" and isinstance(size := result.params.get("bytes"), int):
         digits = units.digits_for(result.median_s, result.ci_low_s, result.ci_high_s)
-        said.append(f"{units.rate(1 / result.median_s, 'packets', digits)}, {units.rate(size / result.median_s, 'B', digits)}")
+        said.append(
+            f"{units.rate(1 / result.median_s, 'packets', digits)}, {units.rate(size / result.median_s, 'B', digits)}"
+        )
     if "in_place" in details and "in_sequence" in details:
         said.append(f"{details['in_place']:.1%} in place, {details['in_sequence']:.1%} in sequence")
     if "ratio" in details:
@@ -60,7 +63,9 @@ def remarks(result: Result) -> str:
         if details.get(key) or (key in details and key.startswith("soak")):
             said.append(phrase.format(details[key]))
     if "soak_longest_s" in details:
-        said.append(f"longest: {units.duration(details['soak_longest_s'])} at {details.get('soak_longest_at_s', 0):.0f} s")
+        said.append(
+            f"longest: {units.duration(details['soak_longest_s'])} at {details.get('soak_longest_at_s', 0):.0f} s"
+        )
     if "elapsed_s" in details:
         said.append(f"{units.duration(details['elapsed_s'])} elapsed")
     return "; ".join([*said, *filter(None, [result.note]), *([] if result.guaranteed else ["not guaranteed"])])
@@ -81,7 +86,11 @@ def _table(results: Sequence[Result]) -> Table:
             continue
         cells += [median_of(result), units.duration_span(result.median_s, result.ci_low_s, result.ci_high_s)]
         if tails:
-            cells += [p99_of(result), units.duration(result.max_s) if result.max_s else "no single rounds", cpu_of(result)]
+            cells += [
+                p99_of(result),
+                units.duration(result.max_s) if result.max_s else "no single rounds",
+                cpu_of(result),
+            ]
         rows.append([*cells, remarks(result)])
     return Table(title, [*axes, "median", "95% interval", *(["p99", "max", "host CPU"] * tails), ""], rows)
 
@@ -98,8 +107,17 @@ def outcome_counts(results: Iterable[Result]) -> str:
     return ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome]) or "no results"
 
 
+def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
+    trips = sorted(trip for result in target.results for trip in result.core_trips_ns)
+    return (trips[len(trips) // 20], trips[-1 - len(trips) // 20]) if trips else None
+
+
 def cautions(run: Run, target: Target) -> list[str]:
+    near_ns, far_ns = core_trip_range_ns(target) or (0, 0)
     applying = {
+        f"The distance between cores moved ({near_ns:.0f} to {far_ns:.0f} ns a round trip), which widens the intervals.": (
+            far_ns > SAME_STATE_FACTOR * near_ns
+        ),
         QUICK_CAUTION: run.mode == "quick",
         "The run was interrupted: cases are missing or have fewer processes.": not run.complete,
         f"Noisy: other work kept {target.other_load_cores:.1f} cores busy meanwhile.": is_noisy(run, target),
@@ -116,7 +134,11 @@ def problem_table(problems: Sequence[Problem]) -> list[Table]:
 def closing_tables(run: Run) -> list[Table]:
     tables, summary = [], []
     for target in run.targets:
-        title = f"{target.given_name or hardware_name(target.device)} with {target.driver} ({shown_version(target)})"
+        title = target_title(target)
         tables += [Table(f"== {title} =="), *result_tables(target.results)]
         summary.append(" ".join([f"{title}: {outcome_counts(target.results)}.", *cautions(run, target)]))
-    return [*tables, *problem_table(run.problems), Table(f"Run {run.id}, {run.duration_s:.0f} s", sentences=summary)]
+    return [
+        *tables,
+        *problem_table(run.problems),
+        Table(f"Run {run.id}, {run.duration_s:.0f} s", sentences=summary),
+    ]

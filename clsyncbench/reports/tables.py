@@ -14,15 +14,22 @@ class Table:
     headers: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     sentences: Sequence[str] = ()
+    commands: Sequence[str] = ()
 
 
 def _plain(table: Table) -> str:
     rows = [[one_line(cell) for cell in row] for row in ([table.headers] if any(table.headers) else []) + [*table.rows]]
     widths = [
-        max((len(row[column]) for row in rows if column < len(row) - 1), default=0) for column in range(len(table.headers))
+        max((len(row[column]) for row in rows if column < len(row) - 1), default=0)
+        for column in range(len(table.headers))
     ]
     lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=False)).rstrip() for row in rows]
-    return "\n".join([one_line(table.title), *(f"  {line}" for line in [*map(one_line, table.sentences), *lines])])
+    return "\n".join(
+        [
+            one_line(table.title),
+            *(f"  {line}" for line in [*map(one_line, table.sentences), *lines, *map(one_line, table.commands)]),
+        ]
+    )
 
 
 def as_text(tables: Iterable[Table]) -> str:
@@ -32,8 +39,14 @@ def as_text(tables: Iterable[Table]) -> str:
 def _marked_down(table: Table, level: int) -> str:
     parts = [f"{'#' * level} {markdown(table.title)}", *map(markdown, table.sentences)]
     if table.rows:
-        rows = [[*map(markdown, table.headers)], ["---"] * len(table.headers), *([*map(markdown, row)] for row in table.rows)]
+        rows = [
+            [*map(markdown, table.headers)],
+            ["---"] * len(table.headers),
+            *([*map(markdown, row)] for row in table.rows),
+        ]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    if table.commands:
+        parts.append("\n".join(f"    {one_line(command)}" for command in table.commands))
     return "\n\n".join(parts)
 
 

@@ -39,7 +39,10 @@ class Campaign:
         self.programs = bench.new_folder()
         self.pocl_cache = self._pocl_cache()
         # NVIDIA gives a build log only when it compiles, so its cache must start empty.
-        self.variables = {"CUDA_CACHE_PATH": str(self.programs / "cuda"), "POCL_CACHE_DIR": str(self.pocl_cache)}
+        self.variables = {
+            "CUDA_CACHE_PATH": str(self.programs / "cuda"),
+            "POCL_CACHE_DIR": str(self.pocl_cache),
+        }
         self.worker: Worker | None = None
         self.given_up: NoNumber | None = None
         self.suspect = False
@@ -109,10 +112,13 @@ class Campaign:
             for program in self.pocl_cache.glob("*/*/never_built_before"):
                 shutil.rmtree(program.parent, ignore_errors=True)
 
-    def replicate(self, names: Iterable[str], budget_s: float, after_each: Callable[[], None], soak_s: float = 0) -> None:
+    def replicate(
+        self, names: Iterable[str], budget_s: float, after_each: Callable[[], None], soak_s: float = 0
+    ) -> None:
         """Run the cases once more, in a new process and a new order."""
         order = list(names)
         random.shuffle(order)
+        order.sort(key=lambda name: self.tallies[name].case.disturbs)
         with self._one_process():
             for tally in (self.tallies[name] for name in order):
                 if not tally.ending:
@@ -144,6 +150,8 @@ class Campaign:
             twin=found.twin,
             packages=found.packages,
             other_load_cores=round(max(0.0, self.others_cpu_s) / max(self.elapsed_s, 1.0), 2),
-            results=with_width_ratios([tally.result() for tally in self.tallies.values() if tally.reports or tally.ending]),
+            results=with_width_ratios(
+                [tally.result() for tally in self.tallies.values() if tally.reports or tally.ending]
+            ),
             findings=dict(self.findings),
         )

@@ -12,7 +12,7 @@ from clsyncbench.drivers.download import cache_folder, installed_prefix
 from clsyncbench.drivers.locate import libraries_at
 from clsyncbench.drivers.spec import SYSTEM, Spec, parse_spec
 from clsyncbench.outcomes import NoNumber, SetupError
-from clsyncbench.records.identity import driver_family, hardware_name
+from clsyncbench.records.identity import answers_to, driver_family, hardware_name, title_of
 from clsyncbench.records.schema import DeviceInfo, Problem
 from clsyncbench.supervisor.bench import Bench, Driver
 from clsyncbench.text import publishable
@@ -35,7 +35,7 @@ class Found:
 
     @property
     def title(self) -> str:
-        return f"{hardware_name(self.info)}{f' #{self.twin + 1}' * bool(self.twin)} with {self.alias}"
+        return title_of(self.info, self.alias, self.twin)
 
 
 @dataclass
@@ -92,7 +92,9 @@ class _Surveyor:
         twins: Counter[str] = Counter()
         # By slot, since a driver may list identical cards in any order.
         for index, info in sorted(enumerate(infos), key=lambda entry: entry[1].pci_address):
-            found = Found(spec, alias, driver, index, info, twins[hardware_name(info)], reply["packages"], reply["hash"])
+            found = Found(
+                spec, alias, driver, index, info, twins[hardware_name(info)], reply["packages"], reply["hash"]
+            )
             twins[hardware_name(info)] += 1
             self.survey.devices.append(found)
         return None
@@ -116,10 +118,8 @@ def survey_drivers(
     return survey
 
 
-def matching(devices: list[Found], text: str) -> list[Found]:
-    """Those whose name, kind, driver or PCI address contains the text."""
-    return [
-        found
-        for found in devices
-        if any(text.lower() in name.lower() for name in (found.title, found.info.name, found.info.kind, found.info.pci_address))
-    ]
+def chosen_devices(survey: Survey, text: str) -> list[Found]:
+    devices = [found for found in survey.devices if answers_to(text, found.info, found.alias, found.twin)]
+    if survey.devices and not devices:
+        raise SetupError(f"--device {text!r} matches none of: {'; '.join(found.title for found in survey.devices)}")
+    return devices

@@ -92,7 +92,11 @@ class Worker:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(DYING_S)
         status = self.process.returncode or 0
-        cause = f"was ended by signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        cause = (
+            f"was ended by signal {-status} ({signal.strsignal(-status)})"
+            if status < 0
+            else f"exited with status {status}"
+        )
         self.chatter.seek(max(0, self.chatter.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
         last_words = self.chatter.read().decode(errors="replace").strip().rpartition("\n")[2]
         return NoNumber(Outcome.CRASHED, f"the worker {cause} in {self.phase}{last_words and ': '}{last_words}")

@@ -18,7 +18,7 @@ from clsyncbench.records import store
 from clsyncbench.records.schema import FORMAT, Host, Mode, Run, Target
 from clsyncbench.supervisor.bench import Bench
 from clsyncbench.supervisor.campaign import Campaign
-from clsyncbench.supervisor.discovery import Found, Survey, matching, survey_drivers
+from clsyncbench.supervisor.discovery import Survey, chosen_devices, survey_drivers
 from clsyncbench.text import publishable
 
 PROCESSES, BUDGET_S = 10, 0.015
@@ -84,13 +84,6 @@ def had_system_driver(results: Path, machine: str) -> bool:
     return any(target.spec == SYSTEM for run in runs for target in run.targets)
 
 
-def chosen_devices(survey: Survey, text: str) -> list[Found]:
-    devices = matching(survey.devices, text)
-    if survey.devices and not devices:
-        raise SetupError(f"--device {text!r} matches none of: {'; '.join(found.title for found in survey.devices)}")
-    return devices
-
-
 class Recorder:
     """Keeps a partial record on disk from the first moment, so that a killed run loses seconds at most."""
 
@@ -151,9 +144,9 @@ def measure(bench: Bench, plan: Plan, progress: Progress) -> tuple[Run, Path]:
     recorder = Recorder(plan, survey)
     try:
         for found in devices:
-            recorder.current = Campaign(bench, found, plan.cases, plan.device_name)
-            _measure_device(recorder.current, plan, recorder, progress)
-            recorder.current, recorder.finished = None, [*recorder.finished, recorder.current.target()]
+            recorder.current = campaign = Campaign(bench, found, plan.cases, plan.device_name)
+            _measure_device(campaign, plan, recorder, progress)
+            recorder.current, recorder.finished = None, [*recorder.finished, campaign.target()]
     except KeyboardInterrupt:
         recorder.save(complete=False)
         bench.say(f"Interrupted. What was measured is in {recorder.path}")

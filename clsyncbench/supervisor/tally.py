@@ -39,7 +39,8 @@ class Tally:
         if self.ending:
             # One process's failure outweighs all the others' numbers.
             after = f" (in process {len(self.reports) + 1}; the earlier ones passed)" if self.reports else ""
-            return Result(**declared, outcome=self.ending.outcome, reason=publishable(f"{self.ending}{after}"))
+            reason, details = publishable(f"{self.ending}{after}"), {"processes_passed": float(len(self.reports))}
+            return Result(**declared, outcome=self.ending.outcome, reason=reason, details=details if after else {})
         medians_s = tuple(_short(report["median_s"]) for report in self.reports)
         low_s, high_s = median_interval(medians_s) or (None, None)
         tails: dict[str, Any] = {}
@@ -52,7 +53,9 @@ class Tally:
                 "histogram": histogram.coarsen(pooled),
             }
         details = {
-            key: _short(statistics.median_low(report["details"][key] for report in self.reports if key in report["details"]))
+            key: _short(
+                statistics.median_low(report["details"][key] for report in self.reports if key in report["details"])
+            )
             for key in self.reports[0]["details"]
         }
         return Result(
@@ -64,7 +67,9 @@ class Tally:
             ci_high_s=high_s,
             cpu_s=_short(statistics.median(report["cpu_s"] for report in self.reports)),
             medians_s=medians_s,
-            core_trips_ns=tuple(max(1, round(report["core_trip_s"] * 1e9)) for report in self.reports if "core_trip_s" in report),
+            core_trips_ns=tuple(
+                max(1, round(report["core_trip_s"] * 1e9)) for report in self.reports if "core_trip_s" in report
+            ),
             details=details,
         )
 

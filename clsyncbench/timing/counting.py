@@ -57,9 +57,9 @@ class Counting:
         self.expected += len(laps.checked(mismatch).all_s) * counts
         return laps
 
-    def time(self, loop: TimedLoop, counts: int = 1) -> Laps:
+    def time(self, loop: TimedLoop, counts: int = 1, budget_s: float | None = None) -> Laps:
         with self.device.placed():
-            laps = self.tally(run_laps(self.device, loop), counts)
+            laps = self.tally(run_laps(self.device, loop, budget_s), counts)
         self.verify()
         return laps
 
@@ -135,7 +135,10 @@ def runs_beside_host(device: Device) -> bool:
 def need_residency(device: Device) -> None:
     """What any kernel that spins for the host depends on."""
     device.need_spare_core()
-    require(runs_beside_host(device), "kernels run inside the enqueue or flush call, so the host cannot answer one")
+    require(
+        runs_beside_host(device),
+        "kernels run inside the enqueue or flush call, so the host cannot answer one",
+    )
     need_long_loops(device)
 
 

@@ -66,7 +66,10 @@ def sample_together(
     device: Device, name: str, groups: int, operations: int, check: Callable[[NDArray[np.uint32], int], None]
 ) -> Samples:
     """`check` gets the state's lines and the number of turns taken."""
-    require(groups > 1 and one_per_compute_unit(device) > 1, "it needs two work-groups at once, on one usable core")
+    require(
+        groups > 1 and one_per_compute_unit(device) > 1,
+        "it needs two work-groups at once, on one usable core",
+    )
     together = groups_together(device, groups)
     require(together == groups, f"only {together} of {groups} work-groups ran at the same time")
     for _ in range(ATTEMPTS):

@@ -49,7 +49,9 @@ class Laps:
 
     def checked(self, mismatch: str = "") -> Laps:
         if self.status == stopwatch.STALLED:
-            raise NoNumber(Outcome.TIMEOUT, f"the host spun in vain for {HOST_PATIENCE_S} s in lap {len(self.all_s) + 1}")
+            raise NoNumber(
+                Outcome.TIMEOUT, f"the host spun in vain for {HOST_PATIENCE_S} s in lap {len(self.all_s) + 1}"
+            )
         verify(self.status != stopwatch.MISMATCH, f"{mismatch} (lap {len(self.all_s)})")
         return self
 
@@ -79,17 +81,27 @@ def run_laps(
     patience_s: float = HOST_PATIENCE_S,
 ) -> Laps:
     """At least `least` laps, and then more until the time is used."""
-    state, scratch, laps_ns = np.zeros(8, np.int64), np.zeros(512, np.int64), np.empty(max(least, most), np.int64)
+    state, scratch, laps_ns = (
+        np.zeros(8, np.int64),
+        np.zeros(512, np.int64),
+        np.empty(max(least, most), np.int64),
+    )
     budget_ns = int((device.budget_s if budget_s is None else budget_s) * 1e9)
     watch = Stopwatch(
-        state.ctypes.data, laps_ns.ctypes.data, least, most, budget_ns, int(patience_s * 1e9), scratch.ctypes.data
+        state.ctypes.data,
+        laps_ns.ctypes.data,
+        least,
+        most,
+        budget_ns,
+        int(patience_s * 1e9),
+        scratch.ctypes.data,
     )
     device.enter("measurement")
     cpu_before_s = device.cpu_time_s()
     status = loop(watch)
     cpu_s = device.cpu_time_s() - cpu_before_s
     device.api.check(status, f"lap {state[stopwatch.LAPS] + 1} of a timed loop")
-    seconds = laps_ns[: state[stopwatch.LAPS]] * 1e-9
+    seconds = laps_ns[: state[stopwatch.LAPS]].astype(np.float64) * 1e-9
     return Laps(seconds, cpu_s, status, int(state[stopwatch.ROUND]), int(state[stopwatch.SLOT]))
 
 

@@ -24,7 +24,11 @@ def packets_for(device: Device, packet_bytes: int, reservation: int) -> int:
     if device.kind == "simulator":
         return 2 * reservation
     units = 1 << (device.compute_units.bit_length() - 1)
-    packets = min(units << (16 if device.on_host_cores else 18), (units << 21) // packet_bytes, (1 << 28) // packet_bytes)
+    packets = min(
+        units << (16 if device.on_host_cores else 18),
+        (units << 21) // packet_bytes,
+        (1 << 28) // packet_bytes,
+    )
     return max(packets, 4 * reservation)
 
 
@@ -39,13 +43,20 @@ class Passes:
         defines += f" WORDS={self.words} GROUP={self.group} BATCH={self.batch}"
         items = self.packets // self.batch
         self.produce, self.consume = (
-            self.device.kernel("pipes.cl", name, self.status, *arguments, defines=defines, items=items, group=self.group)
+            self.device.kernel(
+                "pipes.cl", name, self.status, *arguments, defines=defines, items=items, group=self.group
+            )
             for name, arguments in (("produce", channel), ("consume", (*channel, self.out)))
         )
 
     def prove_limits(self) -> None:
         """A write when full and a read when empty must each be refused."""
-        steps = [(self.produce, 0), (self.produce, self.packets), (self.consume, 0), (self.consume, self.packets)]
+        steps = [
+            (self.produce, 0),
+            (self.produce, self.packets),
+            (self.consume, 0),
+            (self.consume, self.packets),
+        ]
         for kernel, expected in steps:
             kernel.run()
             refused = self.status.read()[REFUSED]
@@ -55,13 +66,28 @@ class Passes:
     def sample(self) -> Samples:
         device = self.device
         tallies = device.zeros(self.packets, np.uint8)
-        audit = device.kernel("pipes.cl", "audit", self.status, self.out, tallies, self.words, items=self.packets, group=64, shrinks=True)
+        audit = device.kernel(
+            "pipes.cl",
+            "audit",
+            self.status,
+            self.out,
+            tallies,
+            self.words,
+            items=self.packets,
+            group=64,
+            shrinks=True,
+        )
         tick = device.kernel("pipes.cl", "next_pass", self.status)
         kernels = (self.produce, self.consume, audit, tick)
         for kernel in kernels:
             kernel.run()
         produce, consume, check, advance = (kernel.launch for kernel in kernels)
-        laps = run_laps(device, lambda watch: time_kernels(watch, 1, produce, consume, check, advance), least=2, most=MOST_PASSES)
+        laps = run_laps(
+            device,
+            lambda watch: time_kernels(watch, 1, produce, consume, check, advance),
+            least=2,
+            most=MOST_PASSES,
+        )
 
         passes, status = len(laps.all_s) + 1, self.status.read()
         verify(status[PASS] == passes, f"the device counted {status[PASS]} of {passes} passes")

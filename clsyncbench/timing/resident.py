@@ -29,7 +29,9 @@ PLACE_BYTES = DATA_OFFSET_BYTES + 2 * LINE_BYTES
 BATCH_S, MOST_BATCH = 30e-6, 256
 
 
-def rally_samples(play: Callable[[int, int, float], Laps], budget_s: float, places: Sequence[int] = PLAIN_PLACES) -> Samples:
+def rally_samples(
+    play: Callable[[int, int, float], Laps], budget_s: float, places: Sequence[int] = PLAIN_PLACES
+) -> Samples:
     """Tails from single rounds. The median from batches, where reading the clock costs next to nothing."""
     singles_s = play(places[0], 1, budget_s / 3).warm_s
     batch = int(np.clip(BATCH_S / singles_s.mean(), 1, MOST_BATCH))
@@ -56,7 +58,16 @@ class Resident:
         self.shared.words[:] = 0
         self.report = device.zeros(max(2, slots))
         self.kernel = device.kernel(
-            "pingpong.cl", "answer", 0, 0, self.shared, self.report, *arguments, defines=defines, items=groups * group, group=group
+            "pingpong.cl",
+            "answer",
+            0,
+            0,
+            self.shared,
+            self.report,
+            *arguments,
+            defines=defines,
+            items=groups * group,
+            group=group,
         )
         # Left unanswered, the kernel shows how many polls fit into its patience.
         self.kernel.set(0, Stretched(self.kernel).turns_for(KERNEL_PATIENCE_S))

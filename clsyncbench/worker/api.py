@@ -30,7 +30,7 @@ class Api:
     def address(self, name: str) -> int:
         if name.endswith(("KHR", "NV")):
             return _loader.clGetExtensionFunctionAddressForPlatform(self.platform, name.encode()) or 0
-        return ctypes.cast(getattr(_loader, name, None), ctypes.c_void_p).value or 0
+        return ctypes.cast(getattr(_loader, name, 0), ctypes.c_void_p).value or 0
 
     def _invoke(self, name: str, result: Any, arguments: tuple[Any, ...]) -> int:
         if not (address := self.address(name)):

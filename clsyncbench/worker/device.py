@@ -51,7 +51,10 @@ class Device:
             require(need in self.advertised, f"the driver does not advertise {need}")
 
     def need_spare_core(self) -> None:
-        require(self.cores > 1 or not self.on_host_cores, "the host spins while the device works, on the one usable core")
+        require(
+            self.cores > 1 or not self.on_host_cores,
+            "the host spins while the device works, on the one usable core",
+        )
 
     def cpu_time_s(self) -> float:
         """Where the device is the host's own cores, its work is not the wait's cost."""
@@ -138,7 +141,10 @@ class Device:
 
     def _check_size(self, size: int) -> None:
         most = MOST_SIMULATED_BYTES if self.kind == "simulator" else self.raw.max_mem_alloc_size
-        require(size <= most, f"it needs {size >> 10} KiB in one piece, and this {self.kind} is given {most >> 10}")
+        require(
+            size <= most,
+            f"it needs {size >> 10} KiB in one piece, and this {self.kind} is given {most >> 10}",
+        )
 
     def empty(self, count: int, dtype: DTypeLike = np.uint32) -> Buffer:
         self._check_size(size := count * np.dtype(dtype).itemsize)
@@ -169,7 +175,9 @@ class Device:
         width, most = words.raw.size // 4, self.raw.image_max_buffer_size
         require(width <= most, f"this device's images hold at most {most} words")
         one_uint = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
-        formats = cl.get_supported_image_formats(self.context, cl.mem_flags.READ_ONLY, cl.mem_object_type.IMAGE1D_BUFFER)
+        formats = cl.get_supported_image_formats(
+            self.context, cl.mem_flags.READ_ONLY, cl.mem_object_type.IMAGE1D_BUFFER
+        )
         require(one_uint in formats, "the driver has no image format of one 32-bit word")
         return self.keep(cl.create_image(self.context, cl.mem_flags.READ_ONLY, one_uint, (width,), buffer=words.raw))
 

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 class Kernel:
-    def __init__(self, device: Device, program: Any, log: str, name: str, items: int, group: int, shrinks: bool) -> None:
+    def __init__(
+        self, device: Device, program: Any, log: str, name: str, items: int, group: int, shrinks: bool
+    ) -> None:
         self.device, self.log, self.name, self.items = device, log, name, items
         self.raw = cl._cl.Kernel(program, name)
         self.queue = device.queue

@@ -59,7 +59,11 @@ def allocate_shared(device: Device, kind: str, size: int) -> Shared:
         pages = device.keep(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE))
         return Shared(np.frombuffer(pages, np.uint8).ctypes.data, size)
     flags = cl.svm_mem_flags
-    grain = {"coarse": 0, "fine": flags.SVM_FINE_GRAIN_BUFFER, "svm": flags.SVM_FINE_GRAIN_BUFFER | flags.SVM_ATOMICS}
+    grain = {
+        "coarse": 0,
+        "fine": flags.SVM_FINE_GRAIN_BUFFER,
+        "svm": flags.SVM_FINE_GRAIN_BUFFER | flags.SVM_ATOMICS,
+    }
     allocation = device.keep(cl.SVMAllocation(device.context, size, 0, flags.READ_WRITE | grain[kind]))
     return Shared(allocation.svm_ptr, size)
 

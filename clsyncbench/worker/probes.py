@@ -88,7 +88,9 @@ def timestamps(device: Device) -> Observation:
 def groups_together(device: Device) -> Observation:
     most = device.compute_units * (2 if device.on_host_cores else 64)
     together = groups.groups_together(device, most)
-    return Observation(str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units")
+    return Observation(
+        str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units"
+    )
 
 
 def _greeter(device: Device, memory: object, access: str, hello: int, answer: int) -> tuple[Kernel, Callable[[], bool]]:
@@ -136,7 +138,12 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
             device.map_coarse(shared)
         shared.words[:] = 0
         kernel, kernel_saw = _greeter(device, shared, access, 0, LINE_WORDS)
-        get, put = functools.partial(shared.words.item, 0), shared.words.__setitem__
+
+        def get() -> int:
+            return int(shared.words[0])
+
+        def put(index: int, value: int) -> None:
+            shared.words[index] = value
 
     host_sees = kernel_sees = False
     for _ in range(ATTEMPTS):
@@ -148,7 +155,9 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
             while not (greeted := get()) and time.perf_counter() < give_up:
                 pass
             # In time only counts: a kernel's writes always show once it has ended.
-            host_sees |= bool(greeted) and time.perf_counter() < give_up and event.command_execution_status != opencl.COMPLETE
+            host_sees |= (
+                bool(greeted) and time.perf_counter() < give_up and event.command_execution_status != opencl.COMPLETE
+            )
             time.sleep(PATIENCE_S / 30)
             put(LINE_WORDS, 1)
             event.wait()
@@ -161,7 +170,15 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
 PROBES: dict[str, Callable[[Device], Observation]] = {
     **{
         probe.__name__: probe
-        for probe in (starts_unflushed, beside_host, long_loops, finish_waits, timestamps, groups_together, queues_overlap)
+        for probe in (
+            starts_unflushed,
+            beside_host,
+            long_loops,
+            finish_waits,
+            timestamps,
+            groups_together,
+            queues_overlap,
+        )
     },
     **{
         visibility_key(memory, access): functools.partial(visibility, memory=memory, access=access)

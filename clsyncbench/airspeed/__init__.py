@@ -1,0 +1,1 @@
+"""asv (airspeed velocity) over run records. Its x axis is a commit; here the code stays and the driver changes."""

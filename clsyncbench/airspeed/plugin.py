@@ -1,0 +1,117 @@
+"""The module that asv.conf.json names. asv has no hooks for its commands, so this wraps them."""
+
+import difflib
+import re
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from asv import commands, util
+from asv.config import Config
+from asv.console import log
+from asv.repo import NoSuchNameError
+
+from clsyncbench.airspeed.backends import Runs
+from clsyncbench.airspeed.files import synchronize
+from clsyncbench.airspeed.views import VIEWS
+from clsyncbench.cli.console import treat_termination_as_interrupt
+from clsyncbench.outcomes import SetupError
+from clsyncbench.records import store
+
+Handler = Callable[[Any, Namespace, Callable[..., Any]], Any]
+MATRIX_FORM = '"matrix" must be {"req": {"driver": ["system", "intel==2026.2.1", ...]}}'
+INSTEAD = {
+    "Continuous": "`clsyncbench compare SPEC SPEC` compares two drivers",
+    "Find": "`clsyncbench check` names the run where a change began",
+    "Profile": "the timed loops are machine code, with no Python to profile",
+    "Rm": "asv's files are rebuilt from the records, so delete the run's record instead",
+}
+
+
+def _validate(conf: Any) -> None:
+    known = [*vars(Config()), "version", "view", "build_cache_size"]
+    for key in vars(conf).keys() - known:
+        close = "".join(f'; did you mean "{other}"?' for other in difflib.get_close_matches(key, known, 1))
+        raise SetupError(f'the configuration has an unknown key "{key}"{close}')
+    conf.view = getattr(conf, "view", "runs")
+    required: dict[str, list[object]] = {
+        "view": list(VIEWS),
+        "dvcs": ["runs"],
+        "environment_type": ["opencl"],
+        "include": [[]],
+        "exclude": [[]],
+    }
+    for key, allowed in required.items():
+        if getattr(conf, key) not in allowed:
+            raise SetupError(
+                f'"{key}" must be {" or ".join(map(repr, allowed))} in the configuration, not {getattr(conf, key)!r}'
+            )
+    match conf.matrix or {"req": {"driver": []}}:
+        case {"req": {"driver": str() | list() as drivers, **others}, **more} if not others and not more:
+            drivers = [drivers] if isinstance(drivers, str) else drivers
+            if all(isinstance(driver, str) for driver in drivers):
+                conf.matrix = {"req": {"driver": drivers}} if drivers else {}
+                return
+    raise SetupError(f"{MATRIX_FORM}, not {conf.matrix!r}")
+
+
+def _run(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
+    from clsyncbench.airspeed.running import run_and_show
+
+    treat_termination_as_interrupt()
+    return run_and_show(conf, args, original)
+
+
+def _read(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
+    records = Path(conf.repo)
+    if records.resolve().is_relative_to(Path(getattr(args, "html_dir", None) or conf.html_dir).resolve()):
+        raise SetupError("`asv publish` would delete the records along with its HTML folder; keep the two apart")
+    index = synchronize(records, conf.view, Path(conf.results_dir))
+    for warning in index.warnings:
+        log.warning(warning)
+    if not index.revisions:
+        raise store.no_runs(records)
+    Runs.revisions = index.revisions
+    for name in filter(None, (getattr(args, key, None) for key in ("commit", "revision1", "revision2"))):
+        Runs("", "").get_hash_from_name(name)
+    if getattr(args, "bench", None):
+        # Let our names work here too.
+        args.bench = [
+            *args.bench,
+            *(re.sub(r"^(\w+\\?\.)(?!\*|track_)", r"\1track_", pattern) for pattern in args.bench),
+        ]
+    return original(conf, args)
+
+
+def _refuse(name: str) -> Handler:
+    def refuse(*_: Any) -> None:
+        raise SetupError(f"`asv {name.lower()}` does not apply here: {INSTEAD[name]}")
+
+    return refuse
+
+
+def _wrap(command: Any, handler: Handler) -> None:
+    original = command.run_from_conf_args
+
+    def wrapped(conf: Any, args: Namespace) -> Any:
+        try:
+            _validate(conf)
+            return handler(conf, args, original)
+        except NoSuchNameError as error:
+            raise util.UserError(f"there is no revision {error}; `asv show` lists them") from None
+        except (SetupError, OSError) as error:
+            raise util.UserError(str(error)) from None
+        except KeyboardInterrupt:
+            raise util.UserError("Interrupted.") from None
+
+    command.run_from_conf_args = staticmethod(wrapped)
+
+
+def setup() -> None:
+    handlers: dict[str, Handler] = {"Run": _run, "Show": _read, "Compare": _read, "Publish": _read}
+    handlers |= {name: _refuse(name) for name in INSTEAD}
+    handlers["Setup"] = lambda conf, args, original: original(conf, args)
+    for command in util.iter_subclasses(commands.Command):
+        if command.__name__ in handlers:
+            _wrap(command, handlers[command.__name__])

@@ -1,0 +1,87 @@
+"""The two x axes: a revision for each run, or one for each driver version."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from clsyncbench.airspeed.naming import plain, revision_of
+from clsyncbench.records.identity import Build, Line, Roster, driver_family, version_order
+from clsyncbench.records.schema import Result, Run
+
+
+class Revision(Struct):
+    hash: str
+    date_ms: int
+    names: list[str]
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Point:
+    """What goes into one of asv's result files."""
+
+    revision: Revision
+    line: Line
+    run: Run
+    results: Iterable[Result]
+
+
+@dataclass
+class View:
+    """`revisions` is whole, oldest first, once `points` has been gone through."""
+
+    revisions: list[Revision] = field(default_factory=list)
+
+    def points(self, runs: Iterable[Run]) -> Iterator[Point]:
+        raise NotImplementedError
+
+
+class ByRun(View):
+    def points(self, runs: Iterable[Run]) -> Iterator[Point]:
+        roster, builds = Roster(), dict[Line, Build]()
+        for run in runs:
+            revision = Revision(
+                revision_of(run.id), int(run.started.timestamp() * 1000), [*filter(None, (run.label, run.id))]
+            )
+            changes = []
+            for line, target in zip(roster.lines(run), run.targets, strict=True):
+                build = Build.of(run, target)
+                if change := build.change_from(builds.get(line, build)):
+                    changes.append(f"{line.driver} {change}")
+                builds[line] = build
+                yield Point(revision, line, run, target.results)
+            revision.tag = plain(", ".join(dict.fromkeys(changes)))
+            self.revisions.append(revision)
+
+
+class ByVersion(View):
+    """Each case's newest result for each build of a driver."""
+
+    def points(self, runs: Iterable[Run]) -> Iterator[Point]:
+        roster, hashes = Roster(), dict[tuple[Line, str], list[str]]()
+        ordered: dict[tuple[object, ...], Revision] = {}
+        newest: dict[tuple[str, Line, str], tuple[Revision, Run, dict[str, Result]]] = {}
+        for run in runs:
+            for line, target in zip(roster.lines(run), run.targets, strict=True):
+                build, family = Build.of(run, target), driver_family(target.device)
+                line = Line(line.machine, line.device, family + ("32" if target.device.address_bits == 32 else ""))
+                # Builds of one version follow in the order that they were met. A package is one build everywhere.
+                known = hashes.setdefault((line, build.version), [])
+                known += [build.hash] * (build.hash not in known)
+                place = 0 if target.package_version else known.index(build.hash)
+                key = family, version_order(build.reported), version_order(build.version), place
+                tag = plain(f"{family}-{build.version}" + (f"+{build.label or build.hash}" if place else ""))
+                digest = hashlib.sha256(repr(key).encode()).hexdigest()[:12]
+                revision = ordered.setdefault(key, Revision(digest, int(run.started.timestamp() * 1000), [tag], tag))
+                _, _, results = newest.get((digest, line, run.mode), (None, None, {}))
+                if run.complete or not results:
+                    results.update((result.name, result) for result in target.results)
+                    newest[digest, line, run.mode] = revision, run, results
+        self.revisions = [ordered[key] for key in sorted(ordered)]
+        for (_, line, _), (revision, run, results) in newest.items():
+            yield Point(revision, line, run, results.values())
+
+
+VIEWS: dict[str, type[View]] = {"runs": ByRun, "versions": ByVersion}

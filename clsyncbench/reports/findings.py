@@ -1,0 +1,98 @@
+"""What was observed of a device, kept apart from what OpenCL guarantees."""
+
+from collections.abc import Sequence
+
+from clsyncbench import cases, units
+from clsyncbench.needs import Need
+from clsyncbench.outcomes import Outcome
+from clsyncbench.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
+from clsyncbench.records.schema import Finding, Result, Target
+from clsyncbench.reports.results import median_of, outcome_counts, p99_of, why_not
+from clsyncbench.reports.signals import METHODS, choose
+from clsyncbench.reports.tables import Table
+
+NOT_EXAMINED = "Not examined: runs with -b or --quick skip these experiments. `clsyncbench run` or `doctor` does them."
+
+
+def _said(finding: Finding | None) -> str:
+    if finding is None:
+        return "not examined"
+    return f"{finding.answer} ({finding.detail})" if finding.detail else finding.answer
+
+
+def question_table(target: Target) -> Table:
+    if not target.findings:
+        return Table("How it behaves", sentences=[NOT_EXAMINED])
+    rows = [
+        [question.text, question.guaranteed, _said(target.findings.get(key))] for key, question in QUESTIONS.items()
+    ]
+    return Table("How it behaves", ["question", "guaranteed", "observed here"], rows)
+
+
+def visibility_table(target: Target) -> Table:
+    title = "Do a running kernel and the host see each other's writes?"
+    if not target.findings:
+        return Table(title, sentences=[NOT_EXAMINED])
+    rows = []
+    for memory, description in MEMORIES.items():
+        seen = [_said(target.findings.get(visibility_key(memory, access))) for access in ACCESSES]
+        promised = Need.SVM_ATOMICS in target.device.capabilities and visibility_guaranteed(memory, "atomic")
+        same_reason = len(set(seen)) == 1 and seen[0].partition(" ")[0] in list(Outcome)
+        rows.append([description, "atomic only" if promised else "no", *(seen[:1] if same_reason else seen)])
+    return Table(title, ["memory", "guaranteed", *(f"observed: {access}" for access in ACCESSES)], rows)
+
+
+def capability_table(target: Target, results: Sequence[Result]) -> Table:
+    rows = []
+    for need in Need:
+        relying = [result for result in results if (case := cases.by_name().get(result.name)) and need in case.needs]
+        tried = [result for result in relying if result.outcome is not Outcome.UNSUPPORTED]
+        failed = next((result for result in tried if result.outcome.failed), None)
+        if need not in target.device.capabilities:
+            rows.append([need, "no", "not tried"])
+        elif failed:
+            rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {why_not(failed)[:200]}"])
+        else:
+            rows.append(
+                [
+                    need,
+                    "yes",
+                    f"yes ({outcome_counts(tried)})"
+                    if tried
+                    else "no case that needs it could run"
+                    if relying
+                    else "no case that needs it was run",
+                ]
+            )
+    return Table("Capabilities", ["capability", "advertised", "verified"], rows)
+
+
+def _cost(result: Result) -> str:
+    if not (result.cpu_s and result.median_s):
+        return ""
+    busy = ": it keeps a host core busy" if result.cpu_s > 0.9 * result.median_s else ""
+    return f" It costs {units.duration(result.cpu_s)} of host CPU a round{busy}."
+
+
+def _promise(result: Result) -> str:
+    if not result.guaranteed:
+        return "OpenCL does not guarantee it: it was only seen to work here."
+    once = ", once the kernel is running" if result.benchmark == "pingpong.atomic" else ""
+    return f"OpenCL guarantees it on this device{once}."
+
+
+def answer_table(results: Sequence[Result], kernels: str = "kernels") -> Table:
+    title = "The fastest way to signal"
+    if not (choice := choose(results)):
+        return Table(title, sentences=["No way to signal was measured and found to work."])
+    fastest, steadiest, guaranteed = choice.fastest, choice.steadiest, choice.guaranteed
+    said = [
+        f"At the median: {fastest.name}, {median_of(fastest)} (p99 {p99_of(fastest)}).{_cost(fastest)} {_promise(fastest)}"
+    ]
+    if steadiest is fastest:
+        said.append("At p99: the same method.")
+    elif steadiest:
+        said.append(f"At p99: {steadiest.name}, {p99_of(steadiest)}.{_cost(steadiest)} {_promise(steadiest)}")
+    if guaranteed and not fastest.guaranteed:
+        said.append(f"The fastest that is guaranteed: {guaranteed.name}, {median_of(guaranteed)}.{_cost(guaranteed)}")
+    return Table(title, sentences=[*said, f"The first one's kernel is in {kernels}/{METHODS[fastest.benchmark]}."])

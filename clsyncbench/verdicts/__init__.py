@@ -1,0 +1,1 @@
+"""Did it get slower? Pure functions over records."""

@@ -1,0 +1,58 @@
+"""A verdict on one case."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from clsyncbench.names import CONTROL
+
+
+class Verdict(StrEnum):
+    """Worst first."""
+
+    BROKEN = "broken"
+    MISSING = "missing"
+    FAILED = "failed"
+    LOST = "lost"
+    SLOWER = "slower"
+    INCONCLUSIVE = "inconclusive"
+    SAME = "same"
+    FASTER = "faster"
+    GAINED = "gained"
+    UNJUDGED = "unjudged"
+
+
+REGRESSIONS = (Verdict.BROKEN, Verdict.MISSING, Verdict.FAILED, Verdict.LOST, Verdict.SLOWER)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`case` is empty where the verdict is on a whole run, driver or capability."""
+
+    subject: str
+    case: str
+    verdict: Verdict
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str = ""
+    since: str = ""
+    rerun: str = ""
+
+    @property
+    def is_regression(self) -> bool:
+        return self.verdict in REGRESSIONS and self.case != CONTROL
+
+    @property
+    def badness(self) -> tuple[int, float]:
+        return list(Verdict).index(self.verdict), -(self.ratio or 0)
+
+
+def verdict_on(ratio: float, low: float | None, high: float | None, least_ratio: float) -> Verdict:
+    """A change must be both certain and large enough. `same` means that no large enough change is plausible."""
+    if low is None or high is None:
+        return Verdict.INCONCLUSIVE
+    if low > 1 and ratio >= least_ratio:
+        return Verdict.SLOWER
+    if high < 1 and ratio <= 1 / least_ratio:
+        return Verdict.FASTER
+    return Verdict.SAME if 1 / least_ratio < low and high < least_ratio else Verdict.INCONCLUSIVE

@@ -1,0 +1,118 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from clsyncbench.records.identity import Build, Roster, driver_version, version_order
+from tools.synthetic import DEVICE, run, target
+
+POCL = "Portable Computing Language"
+
+
+def device(name, platform="Acme", slot="", product="10de:2330", **changes):
+    return replace(
+        DEVICE, name=name, platform=platform, pci_address=slot, pci_product=product if slot else "", **changes
+    )
+
+
+def names(*nights):
+    roster = Roster()
+    return [[line.device for line in roster.lines(run(night, *targets))] for night, targets in enumerate(nights)]
+
+
+@pytest.mark.parametrize(
+    ("platform", "before", "after", "name"),
+    [
+        (POCL, "pthread-Intel(R) N150", "cpu-haswell-Intel(R) N150", "Intel N150"),
+        (
+            POCL,
+            "pthread-skylake-avx512-Intel(R) Xeon(R) W-2135",
+            "cpu-znver3-Intel(R) Xeon(R) W-2135",
+            "Intel Xeon W-2135",
+        ),
+        (POCL, "pthread-cortex-a72", "cpu-cortex-a72", "a72"),
+        (
+            "rusticl",
+            "AMD Radeon Graphics (radeonsi, renoir, LLVM 18.1.8, DRM 3.54, 6.6.62-gentoo)",
+            "AMD Radeon Graphics (radeonsi, renoir, ACO, DRM 3.61, 6.14.0)",
+            "AMD Radeon Graphics",
+        ),
+        ("AMD Accelerated Parallel Processing", "gfx902-xnack", "gfx902:xnack-", "gfx902"),
+        ("NVIDIA CUDA", "GeForce GTX 1080 Ti", "NVIDIA GeForce GTX 1080 Ti", "GeForce GTX 1080 Ti"),
+        (
+            "Intel(R) OpenCL",
+            "AMD Ryzen 5 5600 6-Core Processor        ",
+            "AMD Ryzen 5 5600 6-Core Processor",
+            "AMD Ryzen 5 5600 6-Core Processor",
+        ),
+    ],
+)
+def test_an_upgrade_that_redecorates_a_name_keeps_its_history(platform, before, after, name):
+    assert names([target([], device(before, platform))], [target([], device(after, platform))]) == [
+        [name],
+        [name],
+    ]
+
+
+def test_a_card_is_known_by_its_slot_whatever_it_is_called():
+    old, new = (
+        device("Intel(R) Graphics [0x56a0]", slot="0000:03:00.0"),
+        device("Intel(R) Arc(TM) A770", slot="0000:03:00.0"),
+    )
+    swapped = device("Another", slot="0000:03:00.0", product="1002:73df")
+    assert names(*([target([], card)] for card in (old, new, swapped))) == [["Intel Graphics [0x56a0]"]] * 2 + [
+        ["Another"]
+    ]
+
+
+def test_identical_cards_stay_apart_when_one_is_taken_out():
+    first, second = (device("Tesla T4", slot=slot) for slot in ("0000:03:00.0", "0000:81:00.0"))
+    assert names([target([], first), target([], second, twin=1)], [target([], second)]) == [
+        ["Tesla T4", "Tesla T4 #2"],
+        ["Tesla T4 #2"],
+    ]
+
+
+def test_a_driver_that_begins_to_tell_slots_splits_nothing():
+    told = [target([], device("T4", slot=f"0000:0{twin}:00.0"), twin=twin) for twin in (0, 1)]
+    assert names([target([], device("T4"), twin=twin) for twin in (0, 1)], told) == [["T4", "T4 #2"]] * 2
+
+
+def test_the_user_can_name_a_device_once():
+    nights = (
+        [target([], device("Carrizo"))],
+        [target([], device("gfx801"), given_name="Carrizo")],
+        [target([], device("gfx801"))],
+    )
+    assert names(*nights) == [["Carrizo"]] * 3
+
+
+def test_versions_are_in_true_order():
+    for ordered in (
+        ["535.43.22", "535.161.08", "545.23.08"],
+        ["3.1+debian", "6.0-rc1", "6.0", "6.0+debian", "10.0"],
+        ["r9p0", "r54p1-11eac0"],
+    ):
+        assert sorted(ordered[::-1], key=version_order) == ordered
+    assert (
+        driver_version(
+            device("Mali-G310 r0p0", "ARM Platform", driver_version="3.0", version="OpenCL 3.0 r54p1-11eac0")
+        )
+        == "r54p1-11eac0"
+    )
+
+
+@given(
+    st.lists(st.integers(0, 10**9), min_size=1, max_size=5),
+    st.lists(st.integers(0, 10**9), min_size=1, max_size=5),
+)
+def test_dotted_numbers_order_as_numbers(first, second):
+    assert (version_order(".".join(map(str, first))) < version_order(".".join(map(str, second)))) == (first < second)
+
+
+def test_a_step_is_labelled_by_version_or_else_label_or_else_hash():
+    before = Build("1", "1", "aaa", "monday")
+    assert Build("2", "2", "bbb", "tuesday").change_from(before) == "1 → 2"
+    assert Build("1", "1", "bbb", "tuesday").change_from(before) == "monday → tuesday"
+    assert Build("1", "1", "bbb", "").change_from(before) == "aaa → bbb"
+    assert Build("1", "1", "aaa", "tuesday").change_from(before) == ""

@@ -1,0 +1,127 @@
+import csv
+import io
+import json
+import shutil
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+import clsyncbench
+from clsyncbench import cases, units
+from clsyncbench.outcomes import Outcome
+from clsyncbench.records import rows, store
+from clsyncbench.text import publishable, slug
+from tests.conftest import FINISH, ROOT
+from tools import synthetic
+
+CASE = cases.by_name()[FINISH]
+REFERENCE = ROOT / "results"
+
+
+def a_run(night=0, text="Card", **changes):
+    results = [
+        synthetic.result(CASE, [1e-6] * 10),
+        synthetic.no_number(cases.select(["pyopencl"])[0], Outcome.WRONG, text),
+    ]
+    return synthetic.run(night, synthetic.target(results, replace(synthetic.DEVICE, name=text)), **changes)
+
+
+@given(text=st.text(max_size=30), machine=st.text(max_size=300))
+def test_a_record_comes_back_whole_and_stays_in_its_folder(tmp_path_factory, text, machine):
+    folder, run = tmp_path_factory.mktemp("results"), a_run(text=text, machine=machine, label=text)
+    assert store.save(folder, run).parent.parent == folder
+    assert list(store.read_runs(folder, pytest.fail, machine)) == [run]
+
+
+@given(st.integers(0, 900))
+def test_a_record_cut_anywhere_is_unreadable(tmp_path_factory, length):
+    path = store.save(tmp_path_factory.mktemp("results"), a_run())
+    path.write_bytes(path.read_bytes()[:length])
+    assert isinstance(store.read_run(path), store.Unreadable)
+
+
+@given(st.text(), st.text())
+def test_different_texts_get_different_file_names(first, second):
+    assert (slug(first) == slug(second)) == (first == second)
+
+
+@given(st.text(max_size=20))
+def test_no_csv_cell_is_a_formula_and_every_row_is_whole(text):
+    out = io.BytesIO()
+    rows.write_csv([a_run(text=f"={text}", label=text)], out)
+    header, *cells = csv.reader(io.StringIO(out.getvalue().decode(), newline=""))
+    assert [len(row) for row in cells] == [len(header)] * 2
+    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for row in cells for cell in row)
+
+
+def test_a_record_saved_again_on_windows_reads_the_same(tmp_path):
+    path = store.save(tmp_path, run := a_run())
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=2), encoding="utf-8-sig", newline="\r\n")
+    assert store.read_run(path) == run
+
+
+def test_bad_files_are_named_and_the_rest_is_read(user):
+    (path,) = user.store(a_run())
+    good = path.read_text()
+    bad = {
+        "foreign": ('{"name": "something else"}', "not a clsyncbench record"),
+        "cut": (good[:300], "not whole JSON"),
+        "newer": (good.replace('"format":1', '"format":12'), "upgrade clsyncbench"),
+        "negative": (good.replace('"median_s":1e-6', '"median_s":-1'), "median_s"),
+        "deep": ('{"a":' + "[" * 100_000, "not whole JSON"),
+        "huge": (" " * (store.MOST_BYTES + 1), "32 MiB"),
+    }
+    for name, (content, _) in bad.items():
+        path.with_name(f"{name}.json").write_text(content)
+    done = user("export")
+    assert len(json.loads(done.stdout)) == 2
+    for name, (_, words) in bad.items():
+        assert any(f"{name}.json" in line and words in line for line in done.stderr.splitlines())
+    with pytest.warns(UserWarning, match="is left out"):
+        assert len(clsyncbench.load(user.results)) == 2
+
+
+def test_folders_merge_by_copying(user):
+    run = a_run(1)
+    store.save(user.folder / "elsewhere", replace(run, complete=False))
+    store.save(user.folder / "elsewhere", a_run(0, machine="other"))
+    (path,) = user.store(run)
+    shutil.copytree(user.folder / "elsewhere", user.results, dirs_exist_ok=True)
+    shutil.copy(path, path.with_name("a copy.json"))
+    assert [(run.machine, run.complete) for run in user.runs()] == [("other", True), ("made-up", True)]
+
+
+def test_json_csv_and_the_frame_hold_the_same_table(user):
+    exported = json.loads(user("export", "--format", "json", "--results", REFERENCE).stdout)
+    sheet = list(csv.DictReader(io.StringIO(user("export", "--format", "csv", "--results", REFERENCE).stdout)))
+    frame = clsyncbench.load(REFERENCE)
+    promised = "run machine device driver driver_version benchmark params outcome reason median_s ci_low_s ci_high_s p99_s cpu_s processes"
+    assert set(promised.split()) <= set(exported[0])
+    assert list(exported[0]) == list(sheet[0]) == list(frame.columns)
+    assert (
+        [row["params"] for row in exported] == [json.loads(row["params"]) for row in sheet] == frame["params"].tolist()
+    )
+    medians = [row["median_s"] or 0 for row in exported]
+    assert medians == [float(row["median_s"] or 0) for row in sheet] == frame["median_s"].fillna(0).tolist()
+
+
+def test_the_reference_runs_open_whole():
+    paths = store.record_files(REFERENCE)
+    assert paths
+    for path in paths:
+        assert json.loads(msgspec.json.encode(store.read_run(path))) == json.loads(path.read_text())
+
+
+def test_a_published_reason_has_no_folder_or_address():
+    said = publishable("/home/Jo Doe/.cache/x/libfoo.so: no; see https://user:pw@index.example/simple/ and read/write")
+    assert said == "libfoo.so: no; see <url> and read/write"
+
+
+def test_digits_do_not_outrun_the_interval():
+    assert units.duration_within(4.5678e-6, 4.5e-6, 4.6e-6) == "4.57 µs"
+    assert units.duration_within(4.5678e-6, 3e-6, 9e-6) == units.duration_within(4.5678e-6, None, None) == "4.6 µs"
+    assert units.duration(999.7e-9, 3) == "1.00 µs"
+    assert units.rate(2.54e9, "B") == "2.5 GB/s"

@@ -1,0 +1,1 @@
+"""Tools for developers. None is part of the package."""

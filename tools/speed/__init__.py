@@ -1,0 +1,1 @@
+"""Measure each speed target side by side with what it is held against."""

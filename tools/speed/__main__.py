@@ -1,0 +1,41 @@
+"""python -m tools.speed [SECTION]... Run nothing else meanwhile."""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from tools.speed import commands, fidelity, rates
+
+SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "rates")
+
+
+@click.command(help=__doc__)
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--driver", default="intel", show_default=True)
+@click.option("--device", default="")
+@click.option(
+    "--series",
+    type=click.Path(exists=True, path_type=Path),
+    help="For `rates`: 25 or more runs of one driver.",
+)
+@click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
+def main(sections: tuple[str, ...], driver: str, device: str, series: Path | None, runs: tuple[int, ...]) -> None:
+    choice = fidelity.Choice(driver, device)
+    measurements: dict[str, Callable[[], Iterator[str]]] = {
+        "c": lambda: fidelity.against_c(choice),
+        "clpeak": lambda: fidelity.against_clpeak(choice),
+        "cuda": lambda: fidelity.against_cuda(choice),
+        "ring": lambda: fidelity.ring_against_pipes(choice),
+        "suite": lambda: commands.suite(driver, device),
+        "startup": commands.startup,
+        "scale": lambda: commands.scale(runs),
+        "rates": lambda: rates.error_rates(series),
+    }
+    for section in sections or SECTIONS:
+        for line in measurements[section]():
+            print(f"{section}: {line}", flush=True)
+
+
+sys.exit(main())

@@ -1,0 +1,133 @@
+"""Our figures against C, CUDA, clpeak and native pipes."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from clsyncbench import cases, histogram, linux, units
+from clsyncbench.cli.console import say
+from clsyncbench.drivers.spec import parse_spec
+from clsyncbench.needs import Need
+from clsyncbench.ranks import median_interval
+from clsyncbench.records.schema import Result
+from clsyncbench.supervisor.bench import exclusive_bench
+from clsyncbench.supervisor.campaign import Campaign
+from clsyncbench.supervisor.discovery import Found, chosen_devices, survey_drivers
+from clsyncbench.supervisor.run import BUDGET_S
+
+TURNS = 10
+
+
+@dataclass(frozen=True)
+class Choice:
+    driver: str
+    device: str
+
+
+@contextmanager
+def _campaign(choice: Choice, *patterns: str) -> Iterator[Campaign]:
+    with exclusive_bench(say) as bench:
+        found = chosen_devices(survey_drivers(bench, [parse_spec(choice.driver)], lambda: False), choice.device)[0]
+        yield Campaign(bench, found, cases.select(patterns, full=True))
+
+
+def _once_more(campaign: Campaign) -> Sequence[Result]:
+    campaign.replicate(campaign.tallies, BUDGET_S, lambda: None)
+    return campaign.target().results
+
+
+def _output(command: Sequence[str | Path], found: Found) -> str:
+    environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
+    environment |= {"OCL_ICD_VENDORS": found.driver.library, "OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def _versus(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    low, high = median_interval(ratios) or (min(ratios), max(ratios))
+    times = f"{units.duration(median(ours), 3)} / {units.duration(median(theirs), 3)}"
+    return f"{times}; paired ratio {median(ratios):.3f} ({low:.3f} to {high:.3f})"
+
+
+def against_c(choice: Choice) -> Iterator[str]:
+    with _campaign(choice, "host_threads") as campaign:
+        command = [sys.executable, "-m", "tools.speed.beside_c", str(campaign.found.index)]
+        processes = [json.loads(_output(command, campaign.found)) for _ in range(3)]
+    for name in processes[0]:
+        ours, theirs = zip(*(pair for pairs in processes for pair in pairs[name]), strict=True)
+        yield f"{name}, ours / C (target: within 3%): {_versus(ours, theirs)}"
+
+
+def against_clpeak(choice: Choice) -> Iterator[str]:
+    if not shutil.which("clpeak"):
+        yield "not measured: clpeak is not installed"
+        return
+    with _campaign(choice, "stage=queued_to_start") as campaign:
+        theirs = []
+        for _ in range(2 * TURNS):
+            (result,) = _once_more(campaign)
+            printed = _output(
+                ["clpeak", "--kernel-latency", "-p", "0", "-d", str(campaign.found.index)], campaign.found
+            )
+            theirs.append(float(re.findall(r"latency : ([\d.]+) us", printed)[0]) * 1e-6)
+    edges_s, counts = histogram.expand(result.histogram)
+    yield f"queued to start, our median / clpeak's mean: {_versus(result.medians_s, theirs)}"
+    yield f"the fastest process of each: {units.duration(min(result.medians_s), 3)} / {units.duration(min(theirs), 3)}"
+    yield f"our mean, from the histogram: {units.duration(np.average(np.sqrt(edges_s[1:] * edges_s[:-1]), weights=counts))}"
+    yield f"each of ours: {sorted(result.medians_s)}; each of clpeak's: {sorted(round(value, 9) for value in theirs)}"
+
+
+def against_cuda(choice: Choice) -> Iterator[str]:
+    patterns = (
+        r"launch\(wait=finish",
+        r"mapped, protocol=loadstore, order=relaxed.*bits=32",
+        r"device_read\(memory=mapped",
+    )
+    with _campaign(choice, *patterns) as campaign, tempfile.TemporaryDirectory() as scratch:
+        if "NVIDIA" not in campaign.found.info.platform or not shutil.which("nvcc"):
+            yield "not measured: it takes nvcc and an NVIDIA device"
+            return
+        program = f"{scratch}/reference"
+        subprocess.run(
+            ["nvcc", "-O2", "-arch=native", "-o", program, Path(__file__).with_name("reference.cu")],
+            check=True,
+        )
+        theirs = []
+        for _ in range(TURNS):
+            launch, *pingpongs, read = _once_more(campaign)
+            theirs.append(json.loads(_output([program, str(linux.latency_placement()[0])], campaign.found)))
+    cuda = {key: [process[key] for process in theirs] for key in theirs[0]}
+    yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
+    for result in pingpongs:
+        times_s, lines = result.medians_s, result.params["lines"]
+        yield f"{result.name}: processes span {max(times_s) / min(times_s) - 1:.1%} (target: under 5%)"
+        yield f"    ours / plain CUDA on {lines} line(s): {_versus(times_s, cuda[f'lines_{lines}_s'])}"
+        yield f"    plain CUDA on 2 lines / ours (target: 2): {_versus(cuda['lines_2_s'], times_s)}"
+        yield f"    ours / one device read (target: 1.15): {_versus(times_s, read.medians_s)}"
+
+
+def ring_against_pipes(choice: Choice) -> Iterator[str]:
+    with _campaign(choice, r"pipes\.(ring|buffer|native\(reserve=(plain|item|work_group)).*group=256") as campaign:
+        for _ in range(TURNS):
+            results = [result for result in _once_more(campaign) if result.median_s]
+    rival = "pipes.native" if Need.PIPES in campaign.found.info.capabilities else "pipes.buffer"
+    for ring in sorted(
+        (r for r in results if r.benchmark == "pipes.ring"),
+        key=lambda r: (r.params["batch"], r.params["bytes"]),
+    ):
+        alike = (r for r in results if r.benchmark == rival and ring.params.items() <= r.params.items())
+        best, size = min(alike, key=lambda result: result.median_s or 0), int(ring.params["bytes"])
+        # Written once, read once, and written again.
+        traffic = units.rate(3 * size / median(ring.medians_s), "B", 3)
+        yield f"{best.name} / ring: {_versus(best.medians_s, ring.medians_s)}; the ring moves {traffic}"
