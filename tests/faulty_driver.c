@@ -18,6 +18,7 @@
 enum { NONE, EARLY_FINISH, DROP_LAUNCHES, MISCOMPILE, HANG_IN_CALLBACK, HANG_IN_EVERY_LAUNCH, HANG_IN_EVERY_FINISH,
        CRASH_IN_MAP, ERROR_IN_MID_LOOP, WRONG_TIMESTAMPS, NO_SVM_ATOMICS, BROKEN_SVM, CHATTY, FORK_UNSAFE, SLOW_FINISH };
 
+#define BY_NAME "clIcdGetFunctionAddressForPlatformKHR"
 #ifndef FIND
 #define FIND ""
 #define REPLACE ""
@@ -27,6 +28,7 @@ enum { NONE, EARLY_FINISH, DROP_LAUNCHES, MISCOMPILE, HANG_IN_CALLBACK, HANG_IN_
 #endif
 
 static cl_icd_dispatch real;
+static void *(*lookup)(const char *);
 static pid_t loaded_in;
 static double enqueued_at;
 
@@ -139,26 +141,32 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     return status;
 }
 
+#define WRAPPED(X) \
+    X(clFinish, finish, 1) \
+    X(clEnqueueNDRangeKernel, launch, 1) \
+    X(clGetDeviceInfo, device_info, 1) \
+    X(clCreateProgramWithSource, program, FAULT == MISCOMPILE) \
+    X(clSetEventCallback, set_callback, FAULT == HANG_IN_CALLBACK) \
+    X(clEnqueueMapBuffer, map, FAULT == CRASH_IN_MAP) \
+    X(clGetEventInfo, event_info, FAULT == ERROR_IN_MID_LOOP) \
+    X(clGetEventProfilingInfo, profile, FAULT == WRONG_TIMESTAMPS) \
+    X(clSVMAlloc, allocate_svm, FAULT == BROKEN_SVM)
+
+/* Under version 2 of cl_khr_icd the loader asks for each function by name, and makes its own table. */
+static void *function_named(cl_platform_id platform, const char *name)
+{
+#define OFFER(function, ours, when) if (when && !strcmp(name, #function)) return ours;
+    WRAPPED(OFFER)
+    return ((void *(*)(cl_platform_id, const char *))lookup(BY_NAME))(platform, name);
+}
+
 static void plant(cl_icd_dispatch *table)
 {
     size_t into_page = (size_t)table % getpagesize();
     mprotect((char *)table - into_page, into_page + sizeof *table, PROT_READ | PROT_WRITE);
     real = *table;
-    table->clFinish = finish;
-    table->clEnqueueNDRangeKernel = launch;
-    table->clGetDeviceInfo = device_info;
-    if (FAULT == MISCOMPILE)
-        table->clCreateProgramWithSource = program;
-    if (FAULT == HANG_IN_CALLBACK)
-        table->clSetEventCallback = set_callback;
-    if (FAULT == CRASH_IN_MAP)
-        table->clEnqueueMapBuffer = map;
-    if (FAULT == ERROR_IN_MID_LOOP)
-        table->clGetEventInfo = event_info;
-    if (FAULT == WRONG_TIMESTAMPS)
-        table->clGetEventProfilingInfo = profile;
-    if (FAULT == BROKEN_SVM)
-        table->clSVMAlloc = allocate_svm;
+#define PATCH(function, ours, when) if (when) table->function = ours;
+    WRAPPED(PATCH)
     loaded_in = getpid();
     /* A helper process that would outlive the worker, and holds its pipes open. */
     if (FAULT == FORK_UNSAFE && fork() == 0) {
@@ -169,12 +177,13 @@ static void plant(cl_icd_dispatch *table)
 
 void *clGetExtensionFunctionAddress(const char *name)
 {
-    static void *(*lookup)(const char *);
     if (!lookup) {
         cl_platform_id platform;
         lookup = dlsym(dlopen(REAL, RTLD_NOW), "clGetExtensionFunctionAddress");
         ((cl_int (*)(cl_uint, cl_platform_id *, cl_uint *))lookup("clIcdGetPlatformIDsKHR"))(1, &platform, NULL);
         plant(*(cl_icd_dispatch **)platform);
     }
+    if (!strcmp(name, BY_NAME) && lookup(name))
+        return function_named;
     return strcmp(name, "clGetPlatformInfo") ? lookup(name) : (void *)real.clGetPlatformInfo;
 }

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -93,7 +95,7 @@ def test_versions_are_in_true_order():
         ["3.1+debian", "6.0-rc1", "6.0", "6.0+debian", "10.0"],
         ["r9p0", "r54p1-11eac0"],
     ):
-        assert sorted(ordered[::-1], key=version_order) == ordered
+        assert all(version_order(older) < version_order(newer) for older, newer in pairwise(ordered))
     assert (
         driver_version(
             device("Mali-G310 r0p0", "ARM Platform", driver_version="3.0", version="OpenCL 3.0 r54p1-11eac0")

@@ -98,8 +98,8 @@ def test_json_csv_and_the_frame_hold_the_same_table(user):
     exported = json.loads(user("export", "--format", "json", "--results", REFERENCE).stdout)
     sheet = list(csv.DictReader(io.StringIO(user("export", "--format", "csv", "--results", REFERENCE).stdout)))
     frame = clsyncbench.load(REFERENCE)
-    promised = "run machine device driver driver_version benchmark params outcome reason median_s ci_low_s ci_high_s p99_s cpu_s processes"
-    assert set(promised.split()) <= set(exported[0])
+    assert {"run", "machine", "device", "driver", "driver_version", "benchmark", "params"} <= set(exported[0])
+    assert {"outcome", "reason", "median_s", "ci_low_s", "ci_high_s", "p99_s", "cpu_s", "processes"} <= set(exported[0])
     assert list(exported[0]) == list(sheet[0]) == list(frame.columns)
     assert (
         [row["params"] for row in exported] == [json.loads(row["params"]) for row in sheet] == frame["params"].tolist()

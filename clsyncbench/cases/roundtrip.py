@@ -41,6 +41,7 @@ WAITS = {
 }
 WAIT_NEEDS = {"wait=flag": [Need.SVM_ATOMICS, Need.ACQ_REL]}
 WAIT_NOTES = {"wait=flag_mapped": MAPPED_STANDS_IN}
+CALLBACK = ["wait=callback"]  # After the first, NVIDIA keeps a thread spinning through every wait.
 STAGES = {
     "enqueue": launches.ENQUEUE,
     "queued_to_start": launches.QUEUED_TO_START,
@@ -71,6 +72,7 @@ def _proven(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
     needs=WAIT_NEEDS,
     unpromised=[*WAIT_NOTES],
     notes=WAIT_NOTES,
+    disturbing=CALLBACK,
 )
 def launch(device: Device, wait: str) -> Samples:
     """From just before a counting kernel is enqueued until the host knows that it has counted.
@@ -92,6 +94,7 @@ def launch(device: Device, wait: str) -> Samples:
     needs=WAIT_NEEDS,
     unpromised=[*WAIT_NOTES],
     notes=WAIT_NOTES,
+    disturbing=CALLBACK,
 )
 def cpu_time(device: Device, wait: str, kernel_us: int) -> Samples:
     """Host CPU time, not elapsed time, for one launch and wait, when the kernel runs for about `kernel_us`.

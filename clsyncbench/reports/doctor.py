@@ -21,7 +21,8 @@ def _fitness(examination: Examination) -> Table:
         ),
     }
     found = [fault for fault, applies in faults.items() if applies]
-    facts = f"{host.usable_cores} usable cores, {examination.busy_cores:.1f} busy, governor {host.governor or 'not visible'}."
+    governor = host.governor or "not visible"
+    facts = f"{host.usable_cores} usable cores, {examination.busy_cores:.1f} busy, governor {governor}."
     return Table(
         "Is this machine fit for measuring?",
         sentences=[f"{'Not quite' if found else 'Yes'}: {facts}", *found],

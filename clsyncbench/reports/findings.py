@@ -52,18 +52,10 @@ def capability_table(target: Target, results: Sequence[Result]) -> Table:
             rows.append([need, "no", "not tried"])
         elif failed:
             rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {why_not(failed)[:200]}"])
+        elif tried:
+            rows.append([need, "yes", f"yes ({outcome_counts(tried)})"])
         else:
-            rows.append(
-                [
-                    need,
-                    "yes",
-                    f"yes ({outcome_counts(tried)})"
-                    if tried
-                    else "no case that needs it could run"
-                    if relying
-                    else "no case that needs it was run",
-                ]
-            )
+            rows.append([need, "yes", f"no case that needs it {'could run' if relying else 'was run'}"])
     return Table("Capabilities", ["capability", "advertised", "verified"], rows)
 
 
@@ -86,9 +78,8 @@ def answer_table(results: Sequence[Result], kernels: str = "kernels") -> Table:
     if not (choice := choose(results)):
         return Table(title, sentences=["No way to signal was measured and found to work."])
     fastest, steadiest, guaranteed = choice.fastest, choice.steadiest, choice.guaranteed
-    said = [
-        f"At the median: {fastest.name}, {median_of(fastest)} (p99 {p99_of(fastest)}).{_cost(fastest)} {_promise(fastest)}"
-    ]
+    figures = f"{median_of(fastest)} (p99: {p99_of(fastest)})"
+    said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest)}"]
     if steadiest is fastest:
         said.append("At p99: the same method.")
     elif steadiest:

@@ -115,7 +115,7 @@ def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
 def cautions(run: Run, target: Target) -> list[str]:
     near_ns, far_ns = core_trip_range_ns(target) or (0, 0)
     applying = {
-        f"The distance between cores moved ({near_ns:.0f} to {far_ns:.0f} ns a round trip), which widens the intervals.": (
+        f"The round trip between cores moved between {near_ns:.0f} and {far_ns:.0f} ns: that widens the intervals.": (
             far_ns > SAME_STATE_FACTOR * near_ns
         ),
         QUICK_CAUTION: run.mode == "quick",

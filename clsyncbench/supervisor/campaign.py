@@ -4,7 +4,7 @@ import os
 import random
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -113,12 +113,11 @@ class Campaign:
                 shutil.rmtree(program.parent, ignore_errors=True)
 
     def replicate(
-        self, names: Iterable[str], budget_s: float, after_each: Callable[[], None], soak_s: float = 0
+        self, names: Collection[str], budget_s: float, after_each: Callable[[], None], soak_s: float = 0
     ) -> None:
         """Run the cases once more, in a new process and a new order."""
-        order = list(names)
-        random.shuffle(order)
-        order.sort(key=lambda name: self.tallies[name].case.disturbs)
+        harmless = [name for name in names if not self.tallies[name].case.disturbs]
+        order = [*random.sample(harmless, len(harmless)), *(name for name in names if name not in harmless)]
         with self._one_process():
             for tally in (self.tallies[name] for name in order):
                 if not tally.ending:

@@ -48,7 +48,7 @@ def _duel(sides: list[Campaign], cases: int, least_ratio: float, progress: Progr
 
     def measure(names: Sequence[str], processes: int) -> Pairs:
         nonlocal done
-        step = progress(f"{len(names)} cases, up to {processes} processes a side", 2 * (processes - done) * len(names))
+        step = progress(f"up to {processes} processes a side; cases: {len(names)}", 2 * (processes - done) * len(names))
         for _ in range(done, processes):
             # Who goes first is drawn anew, so that no drift of the host favours one side.
             for side in random.sample(sides, 2):

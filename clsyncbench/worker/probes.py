@@ -39,7 +39,7 @@ def _yes_or_no(holds: bool, detail: str = "") -> Observation:
 
 
 def starts_unflushed(device: Device) -> Observation:
-    """Asking for an event's status may itself flush, so sleep instead, and see how much of the kernel is left to wait for."""
+    """Asking for an event's status may itself flush. So sleep, and see how much of the kernel is then left."""
     slow = Counting(device)
     slow.last_for(10 * counting.SLOW_S)
 

@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asv import util
-
 from tools.synthetic import write_history
 
 BIN = Path(sys.executable).parent
@@ -40,6 +38,8 @@ def cost(*command: str, folder: str | Path = ".") -> Cost:
 
 
 def suite(driver: str, device: str) -> Iterator[str]:
+    from asv import util  # Only here, so that the other sections run where asv is not installed.
+
     with tempfile.TemporaryDirectory() as folder:
         cost("clsyncbench", "init", folder=folder)
         conf = Path(folder, "asv.conf.json")
@@ -51,7 +51,8 @@ def suite(driver: str, device: str) -> Iterator[str]:
                 cost("clsyncbench", "run", *options, *choice, folder=folder),
                 cost("asv", "run", *options, folder=folder),
             )
-            yield f"run {' '.join(options)}: {ours} (target: {limit}); asv run: {asv}, {asv.seconds / ours.seconds:.2f}× (target: 1.25)"
+            yield f"run {' '.join(options)}: {ours} (target: {limit})"
+            yield f"    asv run: {asv}, {asv.seconds / ours.seconds:.2f}× (target: 1.25)"
         yield f"doctor: {cost('clsyncbench', 'doctor', *choice, folder=folder)} (target: 15 s)"
         yield f"devices: {cost('clsyncbench', 'devices', '--driver', driver, folder=folder)}"
         largest = max(path.stat().st_size for path in Path(folder, "results").rglob("*.json"))
@@ -77,4 +78,5 @@ def scale(counts: Sequence[int]) -> Iterator[str]:
                 ("clsyncbench", "accept", "--machine", "made-up"),
                 ("python", "-c", "import clsyncbench; clsyncbench.load()"),
             ):
-                yield f"{count} runs of 150 cases, {' '.join(command[1:4]).replace(first, '')}: {cost(*command, folder=folder)}"
+                name = " ".join(word for word in command[1:] if word not in (first, last))
+                yield f"{count} runs of 150 cases, {name}: {cost(*command, folder=folder)}"

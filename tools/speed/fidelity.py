@@ -82,10 +82,11 @@ def against_clpeak(choice: Choice) -> Iterator[str]:
             )
             theirs.append(float(re.findall(r"latency : ([\d.]+) us", printed)[0]) * 1e-6)
     edges_s, counts = histogram.expand(result.histogram)
+    mean_s = np.average(np.sqrt(edges_s[1:] * edges_s[:-1]), weights=counts)
     yield f"queued to start, our median / clpeak's mean: {_versus(result.medians_s, theirs)}"
-    yield f"the fastest process of each: {units.duration(min(result.medians_s), 3)} / {units.duration(min(theirs), 3)}"
-    yield f"our mean, from the histogram: {units.duration(np.average(np.sqrt(edges_s[1:] * edges_s[:-1]), weights=counts))}"
-    yield f"each of ours: {sorted(result.medians_s)}; each of clpeak's: {sorted(round(value, 9) for value in theirs)}"
+    for name, times_s in (("ours", result.medians_s), ("clpeak", theirs)):
+        yield f"    {name}, by process: {', '.join(units.duration(time_s, 3) for time_s in sorted(times_s))}"
+    yield f"    our mean over all launches: {units.duration(mean_s)}"
 
 
 def against_cuda(choice: Choice) -> Iterator[str]:

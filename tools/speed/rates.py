@@ -38,7 +38,7 @@ def _comparison(runs: Sequence[Run], factor: float, draw: random.Random) -> list
     sides = list(zip(*(draw.sample([2 * turn, 2 * turn + 1], 2) for turn in range(max(LOOKS))), strict=True))
 
     def side(name: str, processes: Sequence[int]) -> Result:
-        picks = []
+        picks: list[tuple[Result, int]] = []
         for process in processes:
             result, index = stretch[process // 10][name], process % 10
             if not result.median_s and index == result.details.get("processes_passed", 0):
@@ -73,7 +73,8 @@ def _rates(name: str, trials: int, trial: Callable[[float], list[Judgement]]) ->
     culprits = Counter(j.case for judgements in alone for j in judgements if j.is_regression)
     false = sum(any(j.is_regression for j in judgements) for judgements in alone)
     undecided = sum(j.verdict is Verdict.INCONCLUSIVE for judgements in alone for j in judgements) / trials
-    yield f"{name}, nothing planted: red in {false} of {trials} {dict(culprits)}; {undecided:.0f} cases inconclusive on average"
+    yield f"{name}, nothing planted: red in {false} of {trials} {dict(culprits)}"
+    yield f"    {undecided:.0f} cases inconclusive on average"
     planted = [
         [j.case for j in trial(PLANTED) if j.is_regression and j.case.startswith(LAUNCH)] for _ in range(trials // 2)
     ]
