@@ -7,7 +7,7 @@
  * block's stamp says so. Nothing is retried, so contention costs a fixed three atomics a block.
  *
  * The stamp is late only if the other side runs at the same time and commits out of order. The wait is then for a
- * group that has already started. It is bounded; past the bound the ring is marked BROKEN.
+ * group that has already started. It is bounded; past the bound the ring is marked BROKEN, and nobody waits again.
  *
  * Words of `ring`, set up by the host:
  *   writers' line   credits = blocks, tickets = t
@@ -19,9 +19,9 @@ enum { WRITING, READING };
 enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
 
 #if defined(GPU)
-#define STAMP_POLLS (1u << 20)
+#define STAMP_POLLS (1u << 19)
 #else
-#define STAMP_POLLS (1u << 30)
+#define STAMP_POLLS (1u << 28)
 #endif
 
 typedef struct { uint valid, ticket, block; } reservation;
@@ -37,8 +37,11 @@ static reservation ring_reserve(global uint *ring, uint side)
             return taken;
     taken.ticket = atomic_inc(&mine[TICKETS]);
     taken.block = taken.ticket & ring[MASK];
-    for (uint polls = 0; !taken.valid && polls < STAMP_POLLS; polls++)
+    for (uint polls = 0; polls < STAMP_POLLS; polls++) {
         taken.valid = device_acquire(&ring[STAMPS + taken.block]) == 2 * taken.ticket + side;
+        if (taken.valid || device_peek(&ring[BROKEN]))
+            break;
+    }
     if (!taken.valid)
         atomic_inc(&ring[BROKEN]);
     return taken;

@@ -1,6 +1,7 @@
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -57,7 +58,8 @@ class User:
             finally:
                 process.kill()
         assert "Traceback" not in out + err, out + err
-        assert process.returncode == status, out[-3000:] + err[-3000:]
+        failures = re.findall(r'"outcome":"(?!ok|unsupported).*?"median_s"', out)
+        assert process.returncode == status, f"{failures or out[-2000:]}\n{err[-2000:]}"
         return subprocess.CompletedProcess(command, status, out, err)
 
     def __call__(self, *arguments, status=0):

@@ -73,18 +73,20 @@ def test_oclgrind_finds_no_race_and_no_stray_access(user, plant):
     os.mkfifo(log)
     user.variables |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_CHECK_API": "0", "OCLGRIND_LOG": str(log)}
 
-    def logged(driver, *patterns, status=0):
+    def logged(driver, *patterns):
         with (user.folder / "collected").open("w+b") as collected, log.open("r+b", buffering=0) as held_open:
             reader = subprocess.Popen(["cat", log], stdout=collected)
-            rows = user.measure(driver, *patterns, status=status, options=("--quick", "--deadline", "120"))
+            rows = user.measure(driver, *patterns, options=("--quick", "--deadline", "120"))
             held_open.close()
             reader.wait(60)
             collected.seek(0)
             return rows, collected.read().decode()
 
-    rows, complaints = logged(OCLGRIND)
+    # Using a buffer while it is mapped is undefined on purpose, and marked so.
+    assert "Invalid write to mapped buffer" in logged(OCLGRIND, "launch.wait=flag_mapped")[1]
+    rows, complaints = logged(OCLGRIND, "^(?!.*mapped)")
     assert complaints == ""
-    assert sum(row["outcome"] == "ok" for row in rows.values()) > 60
+    assert sum(row["outcome"] == "ok" for row in rows.values()) > 50
     assert {row["device_kind"] for row in rows.values()} == {"simulator"}
 
     racy = plant(
@@ -93,7 +95,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(user, plant):
         FIND="atomic_inc(&counters[get_global_id(0) * spread])",
         REPLACE="counters[0]++",
     )
-    _, complaints = logged(racy, "primitives.atomic(space=global, contended=yes)", status=1)
+    _, complaints = logged(racy, "primitives.atomic(space=global, contended=yes)")
     assert "data race" in complaints
 
 

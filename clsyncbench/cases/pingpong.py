@@ -16,8 +16,8 @@ from clsyncbench.outcomes import require, verify
 from clsyncbench.timing.calibration import sample_calibrated
 from clsyncbench.timing.counting import prove_finish
 from clsyncbench.timing.host import HostRally
-from clsyncbench.timing.laps import Samples, run_laps
-from clsyncbench.timing.resident import PLACE_BYTES, Resident, rally_samples
+from clsyncbench.timing.laps import Samples, joined, run_laps
+from clsyncbench.timing.resident import PLACE_BYTES, PLAIN_PLACES, Resident, rally_samples
 from clsyncbench.timing.stretching import Stretched
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ ORDERS = {"relaxed": language.RELAXED, "acq_rel": language.ACQ_REL, "seq_cst": l
 PROTOCOLS = ["cas", "loadstore"]
 # From the word that the host writes to the word that it reads, by the number of cache lines.
 GAP_BYTES = {1: 8, 2: LINE_BYTES}
-READ_LINES = 31
+READ_CYCLE_WORDS = 13
 
 
 @case(
@@ -90,17 +90,23 @@ def host_threads(device: Device) -> Samples:
 
 @case(Sweep(memory=MEMORIES), per="read", version=1, needs=MEMORY_NEEDS, unpromised=MAPPED, notes=MAPPED_NOTE)
 def device_read(device: Device, memory: str) -> Samples:
-    """One read of host memory by a kernel, in a chain of dependent reads over 31 lines: the floor under any ping-pong.
+    """One read of host memory by a kernel, in a chain of dependent reads: the floor under a ping-pong.
 
+    It is the median over as many cache lines as a plain ping-pong tries.
     A CPU device finds the word in its own cache, so `host_threads` is its floor.
     """
-    cycle = np.arange(READ_LINES) * PLACE_BYTES // 4
-    shared, position = device.shared(memory, READ_LINES * PLACE_BYTES), device.zeros(1)
-    shared.words[cycle] = np.roll(cycle, -1)
-    stretched = Stretched(device.kernel("pingpong.cl", "read_host_memory", 0, shared, position, defines="READ ORDER=0"))
-    samples = stretched.sample()
-    verify(position.read()[0] == cycle[stretched.turns_done % READ_LINES], "the kernel skipped reads")
-    return samples
+    shared = device.shared(memory, len(PLAIN_PLACES) * PLACE_BYTES)
+
+    def read_at(place: int) -> Samples:
+        cycle = place * PLACE_BYTES // 4 + np.arange(READ_CYCLE_WORDS, dtype=np.uint32)
+        shared.words[cycle], position = np.roll(cycle, -1), device.upload(cycle[:1])
+        kernel = device.kernel("pingpong.cl", "read_host_memory", 0, shared, position, defines="READ ORDER=0")
+        stretched = Stretched(kernel)
+        samples = stretched.sample()
+        verify(position.read()[0] == cycle[stretched.turns_done % len(cycle)], "the kernel skipped reads")
+        return samples
+
+    return joined(map(read_at, [0] if device.on_host_cores else PLAIN_PLACES))
 
 
 @case(

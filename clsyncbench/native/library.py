@@ -40,6 +40,10 @@ def bind_externals(find_entry_point: Callable[[str], int]) -> None:
 
 def link(code: bytes, find_entry_point: Callable[[str], int]) -> None:
     bind_externals(find_entry_point)
+    if ctypes.sizeof(ctypes.c_void_p) == 4:
+        # There Numba divides 64-bit integers in a runtime of its own, which is not loaded.
+        for name, routine in (("numba_sdiv", "__divdi3"), ("numba_srem", "__moddi3")):
+            llvm.add_symbol(name, ctypes.cast(ctypes.CDLL("libgcc_s.so.1")[routine], ctypes.c_void_p).value)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

@@ -58,7 +58,9 @@ class _Pages:
 
 
 def build_site(archive: Archive, results: Path, output: Path, with_asv: bool) -> None:
-    pages, current = _Pages(with_asv), archive.current
+    current = archive.current
+    with_asv = with_asv and bool(current)  # asv cannot publish nothing.
+    pages = _Pages(with_asv)
     for snapshot in current:
         pages.add_device(snapshot, current)
     pages.add(

@@ -18,7 +18,7 @@ from clsyncbench.shipped_files import PACKAGE
 # Compilers are slow, and slower on a busy host.
 DEADLINE_FACTORS = {"start": 3, "build": 6, "first launch": 3, "compile": 60}
 LAST_WORDS_BYTES = 400
-DYING_S = 5
+LEAVING_S, DYING_S = 0.5, 5
 
 
 class Worker:
@@ -49,11 +49,16 @@ class Worker:
     def stop(self) -> None:
         if self.chatter.closed:
             return
+        assert self.process.stdin is not None
+        self.process.stdin.close()
+        # An idle worker now ends by itself, so that a wrapper script can collect its CPU time for us.
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(LEAVING_S)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):  # Stuck inside the operating system's part of the driver.
             self.process.wait(DYING_S)
-        for stream in (self.process.stdin, self.process.stdout, self.chatter):
+        for stream in (self.process.stdout, self.chatter):
             assert stream is not None
             stream.close()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,9 @@ from clsyncbench.timing.laps import Laps, TimedLoop, pace_of, run_exactly, run_l
 if TYPE_CHECKING:
     from clsyncbench.worker.device import Device
 
-SLOW_S = 1.5e-3
+SLOW_S, SLOWEST_S = 1e-3, 0.05
 # A busy host can spoil any one attempt at a proof, but only by making things late.
-ATTEMPTS = 30
+LEAST_ATTEMPTS, ATTEMPTS = 3, 30
 ANY_TURNS = 0xFFFFFFFF
 TURNS_THAT_MESA_ALLOWS = 60_000
 
@@ -67,17 +68,27 @@ class Counting:
         found, expected = int(self.counter.read()[0]), self.expected & 0xFFFFFFFF
         verify(found == expected, f"the kernel counted {found} of {expected} launches")
 
+    def _lap_and_whole_s(self, loop: TimedLoop, counts: int) -> tuple[float, float]:
+        started = time.perf_counter()
+        lap_s = self.tally(run_exactly(self.device, loop), counts).all_s[0]
+        self.verify()
+        return lap_s, time.perf_counter() - started
+
     def prove_waiting(self, loop: TimedLoop, name: str, counts: int = 1) -> None:
-        """Slow the kernel down: most of the time until its result is in hand must pass inside the lap."""
-        self.last_for(SLOW_S / counts)
-        for _ in range(ATTEMPTS):
-            started = time.perf_counter()
-            lap_s = self.tally(run_exactly(self.device, loop), counts).all_s[0]
-            self.verify()
-            whole_s = time.perf_counter() - started
-            if lap_s > whole_s / 2:
-                return self.last_for(0)
-        return verify(False, f"{name} returned after {lap_s * 1e6:.0f} µs, of {whole_s * 1e6:.0f} that the kernel took")
+        """Slow the kernel down: most of the time until its result is in hand must pass inside the lap.
+
+        Noise only lengthens times, so the shortest lap is held against the shortest whole.
+        """
+        with self.device.placed():
+            around_s = min(whole - lap for lap, whole in (self._lap_and_whole_s(loop, counts) for _ in range(2)))
+            self.last_for(float(np.clip(5 * around_s, SLOW_S, SLOWEST_S)) / counts)
+            lap_s = whole_s = math.inf
+            for attempt in range(1, ATTEMPTS + 1):
+                lap_s, whole_s = map(min, zip((lap_s, whole_s), self._lap_and_whole_s(loop, counts), strict=True))
+                if attempt >= LEAST_ATTEMPTS and lap_s > whole_s / 2:
+                    self.last_for(0)
+                    return
+        verify(False, f"{name} returned after {lap_s * 1e6:.0f} µs, of {whole_s * 1e6:.0f} that the kernel took")
 
 
 def most_turns(device: Device) -> int:
@@ -153,7 +164,7 @@ def prove_timestamps(device: Device) -> float:
         prove_finish(device)
         counting = Counting(device)
         counting.kernel.queue = device.new_queue("PROFILING_ENABLE")
-        counting.last_for(2 * SLOW_S)
+        counting.last_for(3 * SLOW_S)
         slack_s = 2e-9 * device.raw.profiling_timer_resolution
         best = 0.0
         for _ in range(ATTEMPTS):

@@ -24,7 +24,7 @@ HostSide = Callable[[Stopwatch, int, int], int]
 LINE_WORDS = LINE_BYTES // 4
 NEVER_RAN = 0xFFFFFFFF
 # Latency depends on where a line lies in the cache, so each process tries several.
-PLACES, PLAIN_PLACES = 24, range(6)
+PLACES, PLAIN_PLACES = 96, range(6)
 PLACE_BYTES = DATA_OFFSET_BYTES + 2 * LINE_BYTES
 BATCH_S, MOST_BATCH = 30e-6, 256
 

@@ -41,7 +41,7 @@ def _yes_or_no(holds: bool, detail: str = "") -> Observation:
 def starts_unflushed(device: Device) -> Observation:
     """Asking for an event's status may itself flush. So sleep, and see how much of the kernel is then left."""
     slow = Counting(device)
-    slow.last_for(10 * counting.SLOW_S)
+    slow.last_for(15 * counting.SLOW_S)
 
     def wait_s(after_s: float) -> float:
         started = time.perf_counter()

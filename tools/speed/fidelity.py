@@ -113,6 +113,7 @@ def against_cuda(choice: Choice) -> Iterator[str]:
     for result in pingpongs:
         times_s, lines = result.medians_s, result.params["lines"]
         yield f"{result.name}: processes span {max(times_s) / min(times_s) - 1:.1%} (target: under 5%)"
+        yield f"    by process: {', '.join(units.duration(time_s, 3) for time_s in sorted(times_s))}"
         yield f"    ours / plain CUDA on {lines} line(s): {_versus(times_s, cuda[f'lines_{lines}_s'])}"
         yield f"    plain CUDA on 2 lines / ours (target: 2): {_versus(cuda['lines_2_s'], times_s)}"
         yield f"    ours / one device read (target: 1.15): {_versus(times_s, read.medians_s)}"
