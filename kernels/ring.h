@@ -4,7 +4,7 @@
  *
  * Each side has credits (blocks that it may take) and tickets (which block comes next). A group with no credit is
  * refused: the ring is full, or empty. A group with one takes a ticket, and owns that ticket's block once the
- * block's stamp says so. Nothing is retried, so contention costs a fixed three atomics a block.
+ * block's stamp says so. Short of those limits nothing is retried: a block costs three atomics.
  *
  * The stamp is late only if the other side runs at the same time and commits out of order. The wait is then for a
  * group that has already started. It is bounded; past the bound the ring is marked BROKEN, and nobody waits again.
@@ -19,25 +19,37 @@ enum { WRITING, READING };
 enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
 
 #if defined(GPU)
-#define STAMP_POLLS (1u << 19)
+#define MOST_POLLS (1u << 19)
 #else
-#define STAMP_POLLS (1u << 28)
+#define MOST_POLLS (1u << 28)
 #endif
 
 typedef struct { uint valid, ticket, block; } reservation;
+
+/* A group that finds no credit holds the count below zero for a moment, and may so hide a credit from another.
+ * So nobody takes "none" for an answer until the count has settled. */
+static bool take_credit(volatile global int *credits)
+{
+    uint polls = 0;
+    while (atomic_dec(credits) <= 0) {
+        int left = atomic_inc(credits) + 1;
+        while (left < 0 && ++polls < MOST_POLLS)
+            left = device_peek((global uint *)credits);
+        if (left <= 0 || ++polls >= MOST_POLLS)
+            return false;
+    }
+    return true;
+}
 
 static reservation ring_reserve(global uint *ring, uint side)
 {
     volatile global int *mine = (volatile global int *)ring + side * LINE_WORDS;
     reservation taken = {0, 0, 0};
-    /* A refused group holds the count below zero for a moment. Whoever restores it looks again, so that a block
-     * committed in that moment is not lost on everyone. */
-    while (atomic_dec(&mine[CREDITS]) <= 0)
-        if (atomic_inc(&mine[CREDITS]) < 0)
-            return taken;
+    if (!take_credit(&mine[CREDITS]))
+        return taken;
     taken.ticket = atomic_inc(&mine[TICKETS]);
     taken.block = taken.ticket & ring[MASK];
-    for (uint polls = 0; polls < STAMP_POLLS; polls++) {
+    for (uint polls = 0; polls < MOST_POLLS; polls++) {
         taken.valid = device_acquire(&ring[STAMPS + taken.block]) == 2 * taken.ticket + side;
         if (taken.valid || device_peek(&ring[BROKEN]))
             break;

@@ -166,8 +166,9 @@ def svm_chase(device: Device, link: str, kib: int) -> Samples:
 
 
 @case(
-    Sweep(via=["buffer", "image", "block_read", "cl1.2"]),
-    WideSweep(via=["buffer", "image", "block_read", "cl1.2"], kib=[512]),
+    Sweep(via=["buffer", "image", "cl1.2"]),
+    # PoCL 5 advertises block reads but cannot link them, which should not fail everyone's default run.
+    WideSweep(via=["buffer", "image", "block_read", "cl1.2"], kib=[16, 512]),
     per="load",
     version=1,
     needs={"via=image": [Need.IMAGES], "via=block_read": [Need.BLOCK_READS]},
