@@ -41,7 +41,7 @@ def duration_span(seconds: float, low: float | None, high: float | None) -> str:
 
 def rate(per_second: float, unit: str, digits: int = 2) -> str:
     size, prefix = _scale(per_second, PREFIXES)
-    return f"{_rounded(per_second / size, digits)} {prefix}{unit if unit == 'B' else ' ' * bool(prefix) + unit}/s"
+    return f"{_rounded(per_second / size, digits)} {prefix}{unit if unit in ('B', '') else ' ' * bool(prefix) + unit}/s"
 
 
 def ratio(value: float, low: float | None = None, high: float | None = None) -> str:

@@ -57,7 +57,7 @@ def comparison(archive: Archive) -> dict[str, Any]:
 
 
 def _version_table(tracks: Sequence[Track]) -> dict[str, list[list[Any]]]:
-    """For each case, over the drivers of one family on one device: each version's median, range and runs."""
+    """For each case, over the drivers of one family on one device: each version's median, interval and runs."""
     versions = sorted(
         {build.version: version_order(build.reported) for track in tracks for build in track.builds.values()}.items(),
         key=lambda entry: (entry[1], version_order(entry[0])),
@@ -72,11 +72,11 @@ def _version_table(tracks: Sequence[Track]) -> dict[str, list[list[Any]]]:
             newest_method = max(other.series[name].latest.version for other in tracks if name in other.series)
             if series.latest.version == newest_method:
                 runs = np.array(series.timed_runs, int)
-                parts.append(
-                    np.column_stack([np.full(len(runs), names.index(name)), place_of_run[runs], series.run_medians_s])
-                )
-    frame = pd.DataFrame(np.concatenate(parts) if parts else None, columns=["case", "version", "median_s"])
-    summary = frame.groupby(["case", "version"])["median_s"].agg(["median", "min", "max", "count"]).reset_index()
+                where = np.full(len(runs), names.index(name)), place_of_run[runs]
+                parts.append(np.column_stack([*where, series.run_medians_s, series.lows_s, series.highs_s]))
+    frame = pd.DataFrame(np.concatenate(parts) if parts else None, columns=["case", "version", "median", "low", "high"])
+    by_version = frame.groupby(["case", "version"])
+    summary = by_version.median().assign(runs=by_version.size()).reset_index()
     table: dict[str, list[list[Any]]] = {}
     for case, version, *figures in summary.to_numpy().tolist():
         table.setdefault(names[int(case)], []).append([versions[int(version)][0], *figures])
@@ -90,6 +90,8 @@ def _series(series: Series) -> dict[str, Any]:
         "method": series.latest.version,
         "runs": series.timed_runs.tolist(),
         "medians": series.run_medians_s.tolist(),
+        "lows": series.lows_s.tolist(),
+        "highs": series.highs_s.tolist(),
         "steps": steps_in(nights_of(series), LEAST_STEP) if series.timed_runs else [],
         "gaps": failures if series.timed_runs else [],
         "reason": "" if series.latest.median_s else why_not(series.latest),

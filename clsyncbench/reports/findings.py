@@ -7,7 +7,7 @@ from clsyncbench.needs import Need
 from clsyncbench.outcomes import Outcome
 from clsyncbench.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
 from clsyncbench.records.schema import Finding, Result, Target
-from clsyncbench.reports.results import median_of, outcome_counts, p99_of, why_not
+from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of, why_not
 from clsyncbench.reports.signals import METHODS, choose
 from clsyncbench.reports.tables import Table
 
@@ -78,7 +78,7 @@ def answer_table(results: Sequence[Result], kernels: str = "kernels") -> Table:
     if not (choice := choose(results)):
         return Table(title, sentences=["No way to signal was measured and found to work."])
     fastest, steadiest, guaranteed = choice.fastest, choice.steadiest, choice.guaranteed
-    figures = f"{median_of(fastest)} (p99: {p99_of(fastest)})"
+    figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)})"
     said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest)}"]
     if steadiest is fastest:
         said.append("At p99: the same method.")

@@ -7,7 +7,7 @@ import pandas as pd
 from clsyncbench import cases, units
 from clsyncbench.records.schema import is_noisy
 from clsyncbench.reports.archive import Archive, Snapshot
-from clsyncbench.reports.results import median_of, why_not, width_ratio
+from clsyncbench.reports.results import cores_moved, interval_of, median_of, why_not, width_ratio
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.tables import Table
 from clsyncbench.reports.verdicts import explanation, ratio_of
@@ -18,8 +18,8 @@ LEAST_RATIO = 1.05
 HEADLINES = {
     "Launch and clFinish": "roundtrip.launch(wait=finish)",
     "SVM ping-pong": "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)",
-    "Native pipe, 4 B": "pipes.native(reserve=work_group, bytes=4, group=256, batch=8)",
-    "Software ring, 4 B": "pipes.ring(bytes=4, group=256, batch=8)",
+    "Native pipe, 4 B packets": "pipes.native(reserve=work_group, bytes=4, group=256, batch=8)",
+    "Software ring, 4 B packets": "pipes.ring(bytes=4, group=256, batch=8)",
     "Gather, 64/32 bits": "pointers.gather(bits=64, live=32, kib=16, lanes=adjacent)",
     "Chase, 64/32 bits": "pointers.chase(bits=64, live=1, kib=512)",
 }
@@ -44,8 +44,9 @@ def _figure(snapshot: Snapshot, name: str) -> Figure:
         return Figure(ratio, interval.strip("()"))
     if result.per == "packet":
         digits = units.digits_for(result.median_s, low_s, high_s)
-        return Figure(units.rate(1 / result.median_s, "packets", digits).replace(" packets", ""), "packets")
-    return Figure(median_of(result), units.duration_span(result.median_s, low_s, high_s))
+        rate, *span = (units.rate(1 / time_s, "", digits) for time_s in (result.median_s, high_s, low_s) if time_s)
+        return Figure(rate, " to ".join(span) or interval_of(result))
+    return Figure(median_of(result), interval_of(result))
 
 
 def headline_figures(snapshot: Snapshot) -> list[Figure]:
@@ -54,6 +55,7 @@ def headline_figures(snapshot: Snapshot) -> list[Figure]:
     fastest = Figure("", "none measured")
     if choice:
         how = f"{choice.fastest.benchmark.partition('.')[2]}, {next(iter(choice.fastest.params.values()), '')}"
+        how = f"{interval_of(choice.fastest)}; {how}"
         fastest = Figure(median_of(choice.fastest), how + ("" if choice.fastest.guaranteed else "; not guaranteed"))
     return [fastest, *(_figure(snapshot, name) for name in HEADLINES.values())]
 
@@ -64,6 +66,7 @@ def marks(snapshot: Snapshot) -> list[str]:
     shown = [snapshot.by_name[name] for name in HEADLINES.values() if name in snapshot.by_name]
     applying = {
         "noisy host": is_noisy(run, snapshot.target),
+        "cores moved": cores_moved(snapshot.target),
         "partial run": not run.complete,
         "other method version": any(result.version != known[result.name].benchmark.version for result in shown),
     }

@@ -13,10 +13,10 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
-from clsyncbench import histogram, units
+from clsyncbench import cases, histogram, units
 from clsyncbench.names import CONTROL, labelled
 from clsyncbench.records.schema import Result
-from clsyncbench.reports.signals import working_methods
+from clsyncbench.reports.signals import in_one_host_state, working_methods
 from clsyncbench.text import one_line
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -95,6 +95,8 @@ def _legend_beside(axes: Axes) -> None:
 
 
 def _ladder(results: Sequence[Result]) -> bytes:
+    wide = {name for name, case in cases.by_name().items() if case.wide}
+    results = in_one_host_state([result for result in results if result.name not in wide] or results)
     if not (methods := working_methods(results)):
         return b""
     # A floor is a rung too, but a CPU device's read of its own cache is no floor.
@@ -104,7 +106,8 @@ def _ladder(results: Sequence[Result]) -> bytes:
         if r.median_s and (r.name == CONTROL or (r.benchmark == "pingpong.device_read" and not r.core_trips_ns))
     ]
     rungs = sorted([*methods, *floors], key=lambda result: result.median_s or 0)
-    axes = _axes(1.0 + 0.22 * len(rungs), 3.3, 0.25, top_in=0.45)
+    labels = [_short_name(result) for result in rungs]
+    axes = _axes(1.0 + 0.22 * len(rungs), 0.3 + 0.078 * max(map(len, labels)), 0.25, top_in=0.45)
     places = np.arange(len(rungs))
     medians, lows, highs, p99s = np.array([(r.median_s, r.ci_low_s, r.ci_high_s, r.p99_s) for r in rungs], float).T
     axes.hlines(places, lows, highs, color="#555555", linewidth=1.5, label="95% interval")
@@ -114,7 +117,7 @@ def _ladder(results: Sequence[Result]) -> bytes:
             axes.plot(medians[chosen], places[chosen], MARKERS[kind], color=COLOURS[kind], label=label)
     axes.plot(p99s, places, "|", color="black", markersize=9, label="p99")
     axes.set(xscale="log", xlabel="round trip", ylim=(len(rungs) - 0.4, -0.6))
-    axes.set_yticks(places, [_short_name(result) for result in rungs])
+    axes.set_yticks(places, labels)
     _label_log(axes.xaxis, lambda seconds: units.duration(seconds, 1))
     assert axes.figure is not None
     axes.figure.legend(loc="upper right", ncols=5, fontsize=8.5)
@@ -220,7 +223,8 @@ PLOTS = (
     (
         "ladder",
         "Every way to signal",
-        "A whole round trip by each method, on a log scale. Further left is faster.",
+        "A whole round trip by each method of the default suite, on a log scale. Where the distance between the "
+        "host's cores moved, the medians here are from the processes that met them nearest.",
         _ladder,
     ),
     (

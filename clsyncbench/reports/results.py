@@ -18,6 +18,11 @@ def median_of(result: Result) -> str:
     return units.duration_within(result.median_s, result.ci_low_s, result.ci_high_s)
 
 
+def interval_of(result: Result) -> str:
+    assert result.median_s is not None
+    return units.duration_span(result.median_s, result.ci_low_s, result.ci_high_s)
+
+
 def p99_of(result: Result) -> str:
     if result.p99_s is None:
         return "too few rounds" if result.histogram else "no single rounds"
@@ -84,7 +89,7 @@ def _table(results: Sequence[Result]) -> Table:
         if result.median_s is None:
             rows.append([*cells, why_not(result)])
             continue
-        cells += [median_of(result), units.duration_span(result.median_s, result.ci_low_s, result.ci_high_s)]
+        cells += [median_of(result), interval_of(result)]
         if tails:
             cells += [
                 p99_of(result),
@@ -112,12 +117,15 @@ def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
     return (trips[len(trips) // 20], trips[-1 - len(trips) // 20]) if trips else None
 
 
-def cautions(run: Run, target: Target) -> list[str]:
+def cores_moved(target: Target) -> bool:
     near_ns, far_ns = core_trip_range_ns(target) or (0, 0)
+    return far_ns > SAME_STATE_FACTOR * near_ns
+
+
+def cautions(run: Run, target: Target) -> list[str]:
+    moved = "The round trip between cores moved between {:.0f} and {:.0f} ns, and latencies with it: quote intervals."
     applying = {
-        f"The round trip between cores moved between {near_ns:.0f} and {far_ns:.0f} ns: that widens the intervals.": (
-            far_ns > SAME_STATE_FACTOR * near_ns
-        ),
+        moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
         QUICK_CAUTION: run.mode == "quick",
         "The run was interrupted: cases are missing or have fewer processes.": not run.complete,
         f"Noisy: other work kept {target.other_load_cores:.1f} cores busy meanwhile.": is_noisy(run, target),

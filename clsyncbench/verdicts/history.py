@@ -23,8 +23,9 @@ class Series:
     def __init__(self, latest: Result) -> None:
         self.latest = latest
         self.runs, self.outcomes = array("i"), list[Outcome]()
-        # Only default runs that ended ok. The last three hold every process's sample, run after run.
+        # Only default runs that ended ok. The last two hold every process's sample, run after run.
         self.timed_runs, self.run_medians_s, self.processes = array("i"), array("d"), array("i")
+        self.lows_s, self.highs_s = array("d"), array("d")
         self.medians_s, self.core_trips_ns = array("f"), array("f")
 
     def add(self, number: int, result: Result, mode: Mode) -> None:
@@ -34,6 +35,8 @@ class Series:
         if mode == "default" and result.median_s:
             self.timed_runs.append(number)
             self.run_medians_s.append(result.median_s)
+            self.lows_s.append(result.ci_low_s or result.median_s)
+            self.highs_s.append(result.ci_high_s or result.median_s)
             self.processes.append(len(result.medians_s))
             self.medians_s.extend(result.medians_s)
             self.core_trips_ns.extend(result.core_trips_ns or [0] * len(result.medians_s))

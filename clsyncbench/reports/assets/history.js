@@ -35,7 +35,7 @@ function chart(labels, largest, description) {
 function drawNights(series, { runs, changes }) {
   const numbers = Object.keys(runs).map(Number);
   const places = new Map(numbers.map((number, place) => [number, place]));
-  const largest = series.medians.reduce((a, b) => Math.max(a, b));
+  const largest = series.highs.reduce((a, b) => Math.max(a, b));
   const { svg, x, y } = chart(numbers.map((number) => dateOf(runs[number][0])), largest, "Median of each run");
   const at = (number) => x(places.get(number));
   for (const [number, change] of changes) {
@@ -46,6 +46,7 @@ function drawNights(series, { runs, changes }) {
   const points = series.runs.map((number, index) => [at(number), y(series.medians[index])]);
   svg.append(element("polyline", { points: points.join(" "), fill: "none", stroke: BLUE }));
   series.runs.forEach((number, index) => {
+    svg.append(element("line", { x1: at(number), x2: at(number), y1: y(series.lows[index]), y2: y(series.highs[index]), stroke: BLUE, opacity: 0.35 }));
     const hint = `${duration(series.medians[index])} in run ${runs[number][0]}, driver ${runs[number][1]}`;
     svg.append(hinted("circle", { cx: points[index][0], cy: points[index][1], r: points.length > 150 ? 1.5 : 3.5, fill: BLUE }, hint));
   });
