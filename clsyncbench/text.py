@@ -29,6 +29,7 @@ def publishable(text: str) -> str:
     if len(text) > MOST_REASON_CHARACTERS:
         half = MOST_REASON_CHARACTERS // 2
         text = f"{text[:half].rpartition(' ')[0]}\n[...]\n{text[-half:].partition(' ')[2]}"
+    text = re.sub(r"/home/[^/\s'\"]+(?=['\":]|$)", "~", text)
     text = re.sub(r"\b[a-z][a-z0-9+]*://[^\s)]+", "<url>", text)
     return printable(re.sub(r"(?<![\w.])/(?:[^/\n:'\"]+/)+(?=[^/\s])", "", text))
 

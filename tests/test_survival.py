@@ -35,6 +35,8 @@ def test_a_stopped_run_keeps_its_measurements_and_leaves_no_worker(user, number)
     assert not run.complete
     assert any(result.median_s for result in run.targets[0].results)
     assert "partial" in user("check", status=1).stdout
+    user("devices", "--driver", "pocl")
+    assert not list(user.temporary.iterdir())
 
 
 def test_two_runs_at_once_take_turns_and_both_are_kept(user):

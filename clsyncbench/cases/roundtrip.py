@@ -131,7 +131,7 @@ def stage(device: Device, stage: str) -> Samples:
     return samples if stage == "enqueue" else replace(samples, seconds=np.array([group.mean() for group in groups]))
 
 
-@case(per="launch", version=1)
+@case(per="launch", version=1, disturbing=[ALWAYS])  # As a callback does.
 def user_event(device: Device) -> Samples:
     """From clSetUserEventStatus until clWaitForEvents returns, for a kernel queued and flushed 50 µs before."""
     require(runs_beside_host(device), "kernels run inside the enqueue or flush call, which a held one would block")

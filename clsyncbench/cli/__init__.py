@@ -28,6 +28,8 @@ for command in (*measuring.COMMANDS, *judging.COMMANDS, *publishing.COMMANDS, *l
 
 def main() -> None:
     treat_termination_as_interrupt()
+    # Nothing here needs BLAS, whose threads take time to start and then spin beside the workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         status = commands.main(prog_name="clsyncbench", standalone_mode=False) or 0
         sys.stdout.flush()

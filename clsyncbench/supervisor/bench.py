@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from clsyncbench.outcomes import NoNumber, SetupError
 from clsyncbench.supervisor.process import Worker
 
 DEADLINE_S = 10.0
+SCRATCH_PREFIX, IN_USE = "clsyncbench-scratch-", "in-use.lock"
 Say = Callable[[str], None]
 # Any of these would load a second driver, or change what is built.
 HIDDEN_VARIABLES = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "PYOPENCL_BUILD_OPTIONS")
@@ -59,6 +60,13 @@ class Bench:
                 raise SetupError(f"the timed loops cannot be compiled: {ending}") from None
 
 
+def _sweep_scratch() -> None:
+    """A killed run cannot remove its own."""
+    for marker in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*/{IN_USE}"):
+        with suppress(OSError), FileLock(marker, blocking=False):
+            shutil.rmtree(marker.parent)
+
+
 @contextmanager
 def exclusive_bench(say: Say, deadline_s: float = DEADLINE_S) -> Iterator[Bench]:
     """Two runs on one machine would time each other, so the second waits."""
@@ -68,9 +76,12 @@ def exclusive_bench(say: Say, deadline_s: float = DEADLINE_S) -> Iterator[Bench]
     except Timeout:
         say("Waiting for another clsyncbench on this machine to finish measuring")
         lock.acquire(poll_interval=0.5)
-    scratch = Path(tempfile.mkdtemp(prefix="clsyncbench-"))
     try:
-        yield Bench(scratch, say, deadline_s)
+        _sweep_scratch()
+        with (
+            tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as scratch,
+            FileLock(Path(scratch, IN_USE)),
+        ):
+            yield Bench(Path(scratch), say, deadline_s)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
         lock.release()

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from clsyncbench.cases import matcher
 from clsyncbench.drivers.spec import SYSTEM
-from clsyncbench.names import CONTROL
+from clsyncbench.names import CONTROL, asv_benchmark_name
 from clsyncbench.outcomes import Outcome
 from clsyncbench.records.identity import Line
 from clsyncbench.records.schema import Acceptance
@@ -40,7 +40,10 @@ class Checker:
 
     def _accepted(self, case: str = "") -> int:
         """The number of the last accepted run that covers a case, or -1. Only a plain `accept` covers a driver."""
-        covering = (a.accepts for a in self.acceptances if not a.patterns or (case and matcher(a.patterns)(case)))
+        names = case, asv_benchmark_name(case)
+        covering = (
+            a.accepts for a in self.acceptances if not a.patterns or (case and any(map(matcher(a.patterns), names)))
+        )
         return bisect.bisect_right(self.history.runs, max(covering, default=""), key=lambda mark: mark.id) - 1
 
     def _began(self, track: Track, number: int) -> str:

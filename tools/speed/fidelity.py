@@ -49,8 +49,10 @@ def _once_more(campaign: Campaign) -> Sequence[Result]:
 
 def _output(command: Sequence[str | Path], found: Found) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
-    environment |= {"OCL_ICD_VENDORS": found.driver.library, "OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    with tempfile.TemporaryDirectory() as vendors:
+        Path(vendors, "driver.icd").write_text(found.driver.library)
+        environment |= {"OCL_ICD_VENDORS": f"{vendors}/", "OPENBLAS_NUM_THREADS": "1"}
+        return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def _versus(ours: Sequence[float], theirs: Sequence[float]) -> str:
