@@ -13,7 +13,7 @@
  *   writers' line   credits = blocks, tickets = t
  *   readers' line   credits = 0,      tickets = t
  *   third line      blocks - 1 (blocks is a power of two), broken = 0
- *   then            for each ticket k in t .. t + blocks - 1, stamp[k % blocks] = 2 * k
+ *   then            a line for each block's stamp; for each ticket k in t .. t + blocks - 1, stamp[k % blocks] = 2 * k
  */
 enum { WRITING, READING };
 enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
@@ -50,7 +50,7 @@ static reservation ring_reserve(global uint *ring, uint side)
     taken.ticket = atomic_inc(&mine[TICKETS]);
     taken.block = taken.ticket & ring[MASK];
     for (uint polls = 0; polls < MOST_POLLS; polls++) {
-        taken.valid = device_acquire(&ring[STAMPS + taken.block]) == 2 * taken.ticket + side;
+        taken.valid = device_acquire(&ring[STAMPS + taken.block * LINE_WORDS]) == 2 * taken.ticket + side;
         if (taken.valid || device_peek(&ring[BROKEN]))
             break;
     }
@@ -65,7 +65,7 @@ static bool ring_commit(global uint *ring, uint side, reservation taken)
     if (!taken.valid)
         return false;
     uint stamp = side == WRITING ? 2 * taken.ticket + 1 : 2 * (taken.ticket + ring[MASK] + 1);
-    device_release(&ring[STAMPS + taken.block], stamp);
+    device_release(&ring[STAMPS + taken.block * LINE_WORDS], stamp);
     atomic_inc(&ring[(1 - side) * LINE_WORDS + CREDITS]);
     return true;
 }

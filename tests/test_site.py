@@ -88,7 +88,9 @@ def test_the_comparison_can_be_chosen_filtered_sorted_and_linked_to(site, page):
     page.fill("#filter", "launch(")
     expect(page.locator("#ratios")).to_contain_text("method version 1 against 99")
 
-    page.goto((site / "compare.html").as_uri())
+    page.goto((site / "compare.html").as_uri() + "?show=")
+    page.get_by_label("H100").first.check()
+    page.get_by_label("intel==2026.2.1").first.check()
     page.locator("#ratios th button").nth(2).click()
     ratios = [
         float(text.strip("▲▼ ").partition("×")[0]) for text in page.locator("td:nth-child(3) .ratio").all_inner_texts()

@@ -77,9 +77,9 @@ def ordered(device: Device, bytes: int) -> Samples:
 def ring_state(blocks: int) -> NDArray[np.uint32]:
     # Starting just short of the tickets' overflow makes every pass wrap around, and the first overflow.
     tickets = (np.arange(blocks) - blocks // 2 - 1).astype(np.uint32)
-    state = np.zeros(STAMPS + blocks, np.uint32)
+    state = np.zeros(STAMPS + blocks * LINE_WORDS, np.uint32)
     state[[CREDITS, TICKETS, LINE_WORDS + TICKETS, MASK]] = blocks, tickets[0], tickets[0], blocks - 1
-    state[STAMPS + tickets % blocks] = 2 * tickets
+    state[STAMPS + tickets % blocks * LINE_WORDS] = 2 * tickets
     return state
 
 
@@ -100,7 +100,7 @@ def ring(device: Device, bytes: int = 4, group: int = 256, batch: int = 1) -> Sa
     passes.connect("RING", device.empty(passes.packets * passes.words), state)
     passes.prove_limits()
     samples = passes.sample()
-    verify(state.read()[BROKEN] == 0, "a block's stamp never came")
+    verify(state.read(STAMPS)[BROKEN] == 0, "a block's stamp never came")
     return samples
 
 
