@@ -76,6 +76,17 @@ def remarks(result: Result) -> str:
     return "; ".join([*said, *filter(None, [result.note]), *([] if result.guaranteed else ["not guaranteed"])])
 
 
+def _in_axis_order(results: Sequence[Result], axes: Sequence[str]) -> list[Result]:
+    """Numbers rise, words keep their order, and a 64-bit row follows its 32-bit partner."""
+    words = {word: place for place, word in enumerate(dict.fromkeys(v for r in results for v in r.params.values()))}
+
+    def places(result: Result) -> list[int]:
+        values = (result.params.get(axis, 0) for axis in sorted(axes, key=lambda axis: axis == "bits"))
+        return [value if isinstance(value, int) else words[value] for value in values]
+
+    return sorted(results, key=places)
+
+
 def _table(results: Sequence[Result]) -> Table:
     first = results[0]
     title = f"{first.benchmark}, per {first.per}"
@@ -84,7 +95,7 @@ def _table(results: Sequence[Result]) -> Table:
     axes = list(dict.fromkeys(axis for result in results for axis in result.params))
     tails = any(result.histogram for result in results)
     rows = []
-    for result in results:
+    for result in _in_axis_order(results, axes):
         cells = [str(result.params.get(axis, "")) for axis in axes]
         if result.median_s is None:
             rows.append([*cells, why_not(result)])

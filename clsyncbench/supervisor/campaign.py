@@ -38,11 +38,9 @@ class Campaign:
         self.findings: dict[str, Finding] = {}
         self.programs = bench.new_folder()
         self.pocl_cache = self._pocl_cache()
-        # NVIDIA gives a build log only when it compiles, so its cache must start empty.
-        self.variables = {
-            "CUDA_CACHE_PATH": str(self.programs / "cuda"),
-            "POCL_CACHE_DIR": str(self.pocl_cache),
-        }
+        self.variables = {"CUDA_CACHE_PATH": str(self.programs / "cuda"), "POCL_CACHE_DIR": str(self.pocl_cache)}
+        # The first process builds the programs, and NVIDIA tells no register counts of one found in its cache.
+        self.variables["CUDA_CACHE_DISABLE"] = "1"
         self.worker: Worker | None = None
         self.given_up: NoNumber | None = None
         self.suspect = False
@@ -106,6 +104,7 @@ class Campaign:
             yield
         finally:
             self._stop()
+            self.variables["CUDA_CACHE_DISABLE"] = "0"
             self.elapsed_s += time.monotonic() - started
             self.others_cpu_s += linux.busy_seconds() - busy_s - (_own_cpu_s() - own_s)
             # Each is unique, and would only pile up.
