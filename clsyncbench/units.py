@@ -49,3 +49,8 @@ def ratio(value: float, low: float | None = None, high: float | None = None) -> 
         return f"{_rounded(value, 2)}×"
     digits = 3 if high - low < 0.3 * value else 2
     return f"{_rounded(value, digits)}× ({_rounded(low, digits)}–{_rounded(high, digits)})"
+
+
+def share(fraction: float) -> str:
+    """Only all of something is 100%."""
+    return "100%" if fraction == 1 else f"{min(fraction, 0.999):.1%}"

@@ -55,6 +55,11 @@ def test_a_slowdown_turns_red_once_confirmed_and_names_where_it_began():
     assert twice.low < 1.12 < twice.high
 
 
+def test_a_large_step_is_not_blamed_on_a_small_one_before_it():
+    runs = nights([1] * 20 + [1.12] * 3 + [3] * 2)
+    assert [judgement.since for judgement in red(runs)] == [f"run {runs[23].id}, driver 1.1 → 1.2"]
+
+
 def test_one_bad_night_passes_and_a_gross_one_does_not():
     assert not red(nights([1] * 20 + [1.2, 1]))
     assert red(nights([1] * 20 + [2]))

@@ -32,7 +32,8 @@ def names(*nights):
             "cpu-znver3-Intel(R) Xeon(R) W-2135",
             "Intel Xeon W-2135",
         ),
-        (POCL, "pthread-cortex-a72", "cpu-cortex-a72", "a72"),
+        (POCL, "pthread-cortex-a72", "cpu-cortex-a72", "cortex-a72"),
+        (POCL, "pthread-12th Gen Core i7-1260P", "cpu-icelake-client-12th Gen Core i7-1260P", "12th Gen Core i7-1260P"),
         (
             "rusticl",
             "AMD Radeon Graphics (radeonsi, renoir, LLVM 18.1.8, DRM 3.54, 6.6.62-gentoo)",

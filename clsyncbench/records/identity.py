@@ -21,7 +21,8 @@ DECORATIONS = (
     r"[-:+](xnack|sramecc)[-+]?",
     r"^NVIDIA (?=GeForce|Tesla|Quadro|TITAN)",
 )
-POCL_NAME = re.compile(r"(pthread|cpu-minimal|basic|cpu|tbb)-(?:[a-z0-9_]+(?:-[a-z]+\d+\w*)?-)?(.+)")
+# The back end, then LLVM's name for the processor unless that is the only name.
+POCL_NAME = re.compile(r"(pthread|cpu-minimal|basic|cpu|tbb)-(?:(?:[a-z0-9_]+-)+(?=.*[A-Z]))?(.+)")
 SINGLE_THREADED = " (single-threaded)"
 
 

@@ -1,5 +1,6 @@
 """The doctor's answers."""
 
+from clsyncbench import units
 from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Target
 from clsyncbench.reports.findings import answer_table, question_table, visibility_table
@@ -42,7 +43,11 @@ def _features(target: Target) -> Table:
 
     pipe = next(result for result in target.results if result.benchmark == "pipes.native")
     in_place = pipe.details.get("in_place")
-    order = "no pipe to try" if in_place is None else f"{'yes' if in_place == 1 else 'no'} ({in_place:.1%} in place)"
+    order = (
+        "no pipe to try"
+        if in_place is None
+        else f"{'yes' if in_place == 1 else 'no'} ({units.share(in_place)} in place)"
+    )
     rows = [
         ["Do SVM atomics work?", "if advertised", works("pingpong.atomic", memory="svm")],
         ["Do pipes work?", "if advertised", works("pipes.native")],

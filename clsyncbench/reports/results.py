@@ -51,7 +51,7 @@ def remarks(result: Result) -> str:
             f"{units.rate(1 / result.median_s, 'packets', digits)}, {units.rate(size / result.median_s, 'B', digits)}"
         )
     if "in_place" in details and "in_sequence" in details:
-        said.append(f"{details['in_place']:.1%} in place, {details['in_sequence']:.1%} in sequence")
+        said.append(f"{units.share(details['in_place'])} in place, {units.share(details['in_sequence'])} in sequence")
     if "ratio" in details:
         said.append(f"64/32 = {width_ratio(result)}")
     for key, phrase in (

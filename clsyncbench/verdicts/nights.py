@@ -145,7 +145,9 @@ def judge_latest(nights: Nights, accepted: int, error_rate: float, least_ratio: 
     first = start + (int(calm[-1]) + 1 if len(calm) else 0)
     over = (excess > limits)[first:]
     confirmed = (over[1:] & over[:-1]).any() or (excess > np.maximum(GROSS, 2 * limits))[first:].any()
-    since = int(nights.runs[first + int(over.argmax())] if over.any() else nights.runs[-1])
+    # A wobble just before a large step is not where that step began.
+    began = over & (excess[first:] >= excess[-1] / 2)
+    since = int(nights.runs[first + int(began.argmax())] if began.any() else nights.runs[-1])
     level = _median(excess[nights.runs >= since][-SETTLING_RUNS:]) if confirmed else excess[-1]
     width = _median(widths[first:][over]) if confirmed else widths[-1]
     ratio, low, high = (math.exp(min(level + sign * width, 700)) for sign in (0, -1, 1))
