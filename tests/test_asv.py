@@ -121,6 +121,8 @@ def test_a_configuration_saved_on_windows_works(user):
     configure(user, "pocl")
     conf = user.folder / "asv.conf.json"
     conf.write_bytes(b"\xef\xbb\xbf" + conf.read_bytes().replace(b"\n", b"\r\n"))
+    user.shell("asv", "setup")
+    assert "No problems" in user.shell("asv", "check").stdout
     user.shell("asv", "run", "--quick", "-b", PATTERN)
     assert len(user.runs()) == 1
 

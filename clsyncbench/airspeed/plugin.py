@@ -14,7 +14,7 @@ from asv.repo import NoSuchNameError
 
 from clsyncbench.airspeed.backends import Runs
 from clsyncbench.airspeed.files import synchronize
-from clsyncbench.airspeed.views import VIEWS
+from clsyncbench.airspeed.views import VIEWS, Revision
 from clsyncbench.cli.console import treat_termination_as_interrupt
 from clsyncbench.outcomes import SetupError
 from clsyncbench.records import store
@@ -84,6 +84,11 @@ def _read(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
     return original(conf, args)
 
 
+def _without_records(conf: Any, args: Namespace, original: Callable[..., Any]) -> None:
+    Runs.revisions = [Revision("0" * 12, 0, ["no run"])]  # asv wants one to discover benchmarks at.
+    original(conf, args)
+
+
 def _refuse(name: str) -> Handler:
     def refuse(*_: Any) -> None:
         raise SetupError(f"`asv {name.lower()}` does not apply here: {INSTEAD[name]}")
@@ -111,7 +116,7 @@ def _wrap(command: Any, handler: Handler) -> None:
 def setup() -> None:
     handlers: dict[str, Handler] = {"Run": _run, "Show": _read, "Compare": _read, "Publish": _read}
     handlers |= {name: _refuse(name) for name in INSTEAD}
-    handlers["Setup"] = lambda conf, args, original: original(conf, args)
+    handlers |= {"Setup": _without_records, "Check": _without_records}
     for command in util.iter_subclasses(commands.Command):
         if command.__name__ in handlers:
             _wrap(command, handlers[command.__name__])
