@@ -4,10 +4,14 @@ In a virtual machine that distance jumps severalfold from one second to the next
 with it. Verdicts compare only samples from the same state.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 SAME_STATE_FACTOR = 2.0
+# A contended lock has been seen to move 6 times where the round trip moved 4.4.
+MOST_AMPLIFIED = 1.3
 
 
 def states_of(core_trips_ns: ArrayLike) -> NDArray[np.int64]:
@@ -22,3 +26,10 @@ def states_of(core_trips_ns: ArrayLike) -> NDArray[np.int64]:
         first = int(np.argmax((held[ends] - held[:-1]) * left))
         states[first : ends[first]][left[first : ends[first]]] = state
     return states[inverse]
+
+
+def explained_by_host(change: float, trips_before_ns: ArrayLike, trips_after_ns: ArrayLike) -> float:
+    """How much of a change, as a logarithm, a move of the cores could account for at most."""
+    before_ns, after_ns = (max(1.0, float(np.median(np.asarray(trips)))) for trips in (trips_before_ns, trips_after_ns))
+    moved = MOST_AMPLIFIED * math.log(after_ns / before_ns)
+    return min(max(change, min(0.0, moved)), max(0.0, moved))

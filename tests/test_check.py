@@ -103,6 +103,12 @@ def test_a_move_of_the_hosts_cores_is_no_regression_and_hides_none():
     assert [judgement.verdict for judgement in judged(nights([1] * 22, far=[0] * 20 + [10, 10]))] == ["inconclusive"]
 
 
+@pytest.mark.parametrize(("good", "bad"), [(20, 1), (7, 4), (7, 12)])
+@pytest.mark.parametrize(("was_far", "is_far"), [(0, 10), (10, 0)])
+def test_a_move_of_the_cores_excuses_no_more_than_it_can_cause(good, bad, was_far, is_far):
+    assert red(nights([1] * good + [20] * bad, far=[was_far] * good + [is_far] * bad))
+
+
 def test_the_control_annotates_and_never_clears():
     levels = [1] * 20 + [2] * 2
     pairs = zip(nights(levels), nights(levels, cases.by_name()[CONTROL]), strict=True)

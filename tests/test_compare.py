@@ -76,6 +76,7 @@ def test_only_processes_that_met_the_same_host_are_compared():
     assert verdict(side(0, 4), side(1, 16)) == "same"
     assert verdict(side(0, 16), side(1, 4, 1.1)) == "slower"
     assert verdict(side(0, 0), side(1, 20)) == "inconclusive"
+    assert verdict(side(0, 0), side(1, 20, 20)) == "slower"
 
 
 def test_more_processes_go_only_to_undecided_cases():

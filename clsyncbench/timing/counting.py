@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from typing import TYPE_CHECKING
 
@@ -16,9 +15,11 @@ from clsyncbench.timing.laps import Laps, TimedLoop, pace_of, run_exactly, run_l
 if TYPE_CHECKING:
     from clsyncbench.worker.device import Device
 
-SLOW_S, SLOWEST_S = 1e-3, 0.05
+SLOW_S, SLOWEST_S = 1e-3, 0.15
 # A busy host can spoil any one attempt at a proof, but only by making things late.
-LEAST_ATTEMPTS, ATTEMPTS = 3, 30
+ATTEMPTS = 30
+# A longer kernel outlasts lost time slices.
+SLOWER_STILL = (1, 5, 25, 125)
 ANY_TURNS = 0xFFFFFFFF
 TURNS_THAT_MESA_ALLOWS = 60_000
 
@@ -80,12 +81,12 @@ class Counting:
         Noise only lengthens times, so the shortest lap is held against the shortest whole.
         """
         with self.device.placed():
-            around_s = min(whole - lap for lap, whole in (self._lap_and_whole_s(loop, counts) for _ in range(2)))
-            self.last_for(float(np.clip(5 * around_s, SLOW_S, SLOWEST_S)) / counts)
-            lap_s = whole_s = math.inf
-            for attempt in range(1, ATTEMPTS + 1):
-                lap_s, whole_s = map(min, zip((lap_s, whole_s), self._lap_and_whole_s(loop, counts), strict=True))
-                if attempt >= LEAST_ATTEMPTS and lap_s > whole_s / 2:
+            empty_s = min(self._lap_and_whole_s(loop, counts)[1] for _ in range(2))
+            for factor in SLOWER_STILL:
+                self.last_for(min(SLOWEST_S, factor * max(SLOW_S, 4 * empty_s)) / counts)
+                laps_s, wholes_s = zip(*(self._lap_and_whole_s(loop, counts) for _ in range(3)), strict=True)
+                lap_s, whole_s = min(laps_s), min(wholes_s)
+                if lap_s > whole_s / 2:
                     self.last_for(0)
                     return
         verify(False, f"{name} returned after {lap_s * 1e6:.0f} µs, of {whole_s * 1e6:.0f} that the kernel took")
@@ -114,7 +115,7 @@ def _turn_s(device: Device) -> float:
             counting.kernel.set(0, turns)
             return float(counting.tally(run_exactly(device, counting.waiting_by(launches.READ), 3)).all_s.min())
 
-        return pace_of(time_s, min(1 << 20, most_turns(device)))[1]
+        return pace_of(time_s, min(1 << 20, most_turns(device)))
 
     return device.remember("turn", find)
 
@@ -164,10 +165,10 @@ def prove_timestamps(device: Device) -> float:
         prove_finish(device)
         counting = Counting(device)
         counting.kernel.queue = device.new_queue("PROFILING_ENABLE")
-        counting.last_for(3 * SLOW_S)
         slack_s = 2e-9 * device.raw.profiling_timer_resolution
         best = 0.0
-        for _ in range(ATTEMPTS):
+        for factor in np.repeat(SLOWER_STILL, 4):
+            counting.last_for(min(SLOWEST_S, 3 * factor * SLOW_S))
             started = time.perf_counter()
             event = counting.kernel.enqueue()
             event.wait()

@@ -43,7 +43,7 @@ def _gather(device: Device, groups: int, wanted: int, polls: int) -> tuple[int, 
 def polls_in(device: Device, seconds: float) -> int:
     def find() -> float:
         need_long_loops(device)
-        return pace_of(lambda polls: min(_gather(device, 1, 2, polls)[1] for _ in range(2)), 1 << 26)[1]
+        return pace_of(lambda polls: min(_gather(device, 1, 2, polls)[1] for _ in range(2)), 1 << 26)
 
     return min(0xFFFFFFFF, int(seconds / device.remember("device poll", find)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ TimedLoop = Callable[[Stopwatch], int]
 HOST_PATIENCE_S = 2.0
 MOST_LAPS = 1 << 19
 WARM_UP_SHARE = 0.15
+LONGEST_TRIAL_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -109,11 +111,18 @@ def run_exactly(device: Device, loop: TimedLoop, laps: int = 1) -> Laps:
     return run_laps(device, loop, least=laps, most=laps)
 
 
-def pace_of(time_s: Callable[[int], float], most_turns: int) -> tuple[float, float]:
-    """The time of a launch that does no turns, and what each turn adds."""
+def pace_of(time_s: Callable[[int], float], most_turns: int) -> float:
+    """What each turn adds to a launch's time.
+
+    A lost time slice looks like a slow turn, but does not grow with the turns. So two lengths must agree.
+    """
     empty_s = time_s(0)
-    enough_s = max(2e-4, 2 * empty_s)
-    turns = 1
-    while (extra_s := time_s(turns) - empty_s) < enough_s and turns < most_turns:
-        turns = min(most_turns, int(turns * min(16, max(2, 1.5 * enough_s / max(extra_s, 1e-9)))))
-    return empty_s, max(extra_s, 1e-9) / turns
+    enough_s = max(1e-4, empty_s)
+    turns, earlier_s = 1, math.inf
+    while True:
+        extra_s = max(time_s(turns) - empty_s, 1e-9)
+        turn_s, measurable = extra_s / turns, extra_s > enough_s
+        if turns >= most_turns or extra_s > LONGEST_TRIAL_S or (measurable and 0.7 < turn_s / earlier_s < 1.4):
+            return turn_s
+        earlier_s = turn_s if measurable else math.inf
+        turns = min(most_turns, int(turns * (3 if measurable else np.clip(1.3 * enough_s / extra_s, 2, 16))))

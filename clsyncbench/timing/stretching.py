@@ -40,7 +40,7 @@ class Stretched:
     def turns_for(self, seconds: float) -> int:
         # An end for a loop that a compiler has removed.
         most = min(1 << 26, most_turns(self.device))
-        _, turn_s = pace_of(lambda turns: float(self._run(turns, 2 if turns else 4).all_s.min()), most)
+        turn_s = pace_of(lambda turns: float(self._run(turns, 2 if turns else 4).all_s.min()), most)
         return max(1, min(most_turns(self.device), int(seconds / turn_s)))
 
     def sample(self, operations_per_turn: int = 1) -> Samples:

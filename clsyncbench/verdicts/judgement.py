@@ -1,5 +1,6 @@
 """A verdict on one case."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -21,6 +22,8 @@ class Verdict(StrEnum):
     UNJUDGED = "unjudged"
 
 
+# A change so large, as a logarithm, that noise is no excuse.
+GROSS = math.log(1.45)
 REGRESSIONS = (Verdict.BROKEN, Verdict.MISSING, Verdict.FAILED, Verdict.LOST, Verdict.SLOWER)
 
 

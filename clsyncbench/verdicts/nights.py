@@ -11,15 +11,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from clsyncbench.host_states import states_of
+from clsyncbench.host_states import explained_by_host, states_of
 from clsyncbench.verdicts.history import Series
-from clsyncbench.verdicts.judgement import Verdict, verdict_on
+from clsyncbench.verdicts.judgement import GROSS, Verdict, verdict_on
 
 Floats = NDArray[np.float64]
 LEAST_HISTORY, BASELINE_RUNS, NOISE_RUNS = 5, 20, 60
 # So many runs in a row that are faster become the new baseline.
 SETTLING_RUNS = 5
-GROSS = math.log(1.45)
 # No two nights agree better than this, however steady each was in itself.
 NIGHT_NOISE = 0.01
 MAD_TO_SIGMA = 1.4826
@@ -70,7 +69,7 @@ def nights_of(series: Series) -> Nights:
     count = len(series.timed_runs)
     runs = np.repeat(np.arange(count), series.processes)
     logs = np.log(np.maximum(np.array(series.medians_s, float), 1e-30))
-    states = states_of(np.array(series.core_trips_ns))
+    states = states_of(trips_ns := np.array(series.core_trips_ns))
     weighted, weights = np.zeros(count), np.zeros(count)
     for state in range(min(MOST_STATES, states.max(initial=-1) + 1)):
         mine, my_runs = logs[states == state], runs[states == state]
@@ -80,12 +79,14 @@ def nights_of(series: Series) -> Nights:
             offset = 0.0
         elif np.count_nonzero(both := (sizes > 0) & (weights > 0)) >= 3:
             offset = _median(medians[both] - weighted[both] / weights[both])
-        elif min(np.count_nonzero(sizes[:-2]), np.count_nonzero(weights[:-2])) >= 3:
-            offset = _median(medians[:-2][sizes[:-2] > 0]) - _median(
-                weighted[:-2][weights[:-2] > 0] / weights[:-2][weights[:-2] > 0]
-            )
         else:
-            continue
+            # Otherwise a new state and a new driver may have come together. The host gets the benefit of the doubt.
+            apart = _median(medians[sizes > 0]) - _median(weighted[weights > 0] / weights[weights > 0])
+            offset = explained_by_host(apart, trips_ns[states == 0], trips_ns[states == state])
+            if abs(apart - offset) < GROSS:
+                if min(np.count_nonzero(sizes[:-2]), np.count_nonzero(weights[:-2])) < 3:
+                    continue
+                offset = apart
         steps = np.diff(mine)[np.diff(my_runs) == 0]
         if state and len(steps) < LEAST_HISTORY:
             continue

@@ -1,15 +1,16 @@
 """Compare two sets of results, case by case."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from clsyncbench.host_states import states_of
+from clsyncbench.host_states import explained_by_host, states_of
 from clsyncbench.outcomes import Outcome
 from clsyncbench.ranks import Stratum, ratio_interval
 from clsyncbench.records.schema import Result
-from clsyncbench.verdicts.judgement import Judgement, Verdict, verdict_on
+from clsyncbench.verdicts.judgement import GROSS, Judgement, Verdict, verdict_on
 
 # The chance of any false `slower` in a whole comparison. A false `faster` has the same again.
 ERROR_RATE = 0.04
@@ -44,7 +45,12 @@ def judge(
     if before.outcome is not Outcome.OK:
         return replace(unjudged, verdict=Verdict.GAINED, reason=f"before, {before.outcome}: {before.reason}")
     if not (strata := _strata(before, after, same_host)):
-        return replace(unjudged, verdict=Verdict.INCONCLUSIVE, reason="the host's cores were never equally far apart")
+        ratio, low, high = ratio_interval(_strata(before, after, same_host=False), 2 * error_rate)
+        unexplained = math.log(ratio) - explained_by_host(math.log(ratio), before.core_trips_ns, after.core_trips_ns)
+        verdict = verdict_on(ratio, low, high, least_ratio) if abs(unexplained) > GROSS else Verdict.INCONCLUSIVE
+        return Judgement(
+            subject, after.name, verdict, ratio, low, high, "the host's cores were never equally far apart"
+        )
     ratio, low, high = ratio_interval(strata, 2 * error_rate)
     reason = "too few comparable processes for an interval" if low is None else ""
     return Judgement(subject, after.name, verdict_on(ratio, low, high, least_ratio), ratio, low, high, reason)

@@ -78,7 +78,7 @@ def finish_waits(device: Device) -> Observation:
 def timestamps(device: Device) -> Observation:
     device.need(Need.TIMESTAMPS)
     try:
-        return Observation("yes", f"{counting.prove_timestamps(device):.2f} of the host's time for a 3 ms kernel")
+        return Observation("yes", f"{counting.prove_timestamps(device):.2f} of the host's time for a slow kernel")
     except NoNumber as ending:
         if ending.outcome != Outcome.WRONG:
             raise
