@@ -16,8 +16,8 @@ from clsyncbench.drivers.spec import Spec
 from clsyncbench.outcomes import SetupError
 
 SOURCES = {
-    "intel": "Intel's CPU runtime {} from PyPI, about 1 GB on disk, under the Intel End User License Agreement",
-    "pocl": "PoCL {} from conda-forge, about 1 GB on disk, under the MIT licence (LLVM: Apache 2.0)",
+    "intel": "Intel's CPU runtime {} from PyPI, about 0.5 GB on disk, under the Intel End User License Agreement",
+    "pocl": "PoCL {} from conda-forge, about 0.5 GB on disk, under the MIT licence (LLVM: Apache 2.0)",
 }
 # Written last. Conda prefixes cannot be renamed into place, since their files hold their own path.
 COMPLETE = ".complete"
