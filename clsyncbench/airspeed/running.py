@@ -20,9 +20,9 @@ from clsyncbench.airspeed.naming import environment_name, revision_of
 from clsyncbench.cli.console import progress, say
 from clsyncbench.drivers.spec import Spec, parse_specs
 from clsyncbench.outcomes import SetupError
-from clsyncbench.records.identity import Line, Roster, target_title
+from clsyncbench.records.identity import Line, Roster
 from clsyncbench.records.schema import Run, has_fault
-from clsyncbench.reports.results import cautions, outcome_counts
+from clsyncbench.reports.results import summary_of
 from clsyncbench.supervisor.bench import exclusive_bench
 from clsyncbench.supervisor.run import Plan, measure, refuse_if_empty
 from clsyncbench.text import one_line, slug
@@ -104,9 +104,7 @@ def run_and_show(conf: Any, args: Namespace, asv_run: Callable[..., Any]) -> int
         Runs.revisions = synchronize(records, conf.view, derived).revisions
         _show(conf, args, run, Path(scratch), asv_run)
     for target in run.targets:
-        log.info(
-            one_line(" ".join([f"{target_title(target)}: {outcome_counts(target.results)}.", *cautions(run, target)]))
-        )
+        log.info(one_line(summary_of(run, target)))
     for problem in run.problems:
         (log.info if problem.expected else log.error)(one_line(f"Driver {problem.driver}: {problem.reason}"))
     if not args.dry_run:

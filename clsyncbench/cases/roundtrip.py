@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import secrets
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clsyncbench.cases.declaration import ALWAYS, Sweep, WideSweep, case
+from clsyncbench.cases.declaration import ALWAYS, Measure, Sweep, WideSweep, case
 from clsyncbench.cases.shared_memory import MAPPED_STANDS_IN
 from clsyncbench.native import launches, turns
 from clsyncbench.native.stopwatch import STALLED, Stopwatch
@@ -65,15 +66,19 @@ def _proven(device: Device, wait: str) -> tuple[Counting, TimedLoop]:
     return counting, loop
 
 
-@case(
-    Sweep(wait=[*WAITS]),
-    per="launch",
-    version=1,
-    needs=WAIT_NEEDS,
-    unpromised=[*WAIT_NOTES],
-    notes=WAIT_NOTES,
-    disturbing=CALLBACK,
-)
+def _case_for_each_wait(version: int, **axes: Sequence[int]) -> Callable[[Measure], Measure]:
+    return case(
+        Sweep(wait=[*WAITS], **axes),
+        per="launch",
+        version=version,
+        needs=WAIT_NEEDS,
+        unpromised=[*WAIT_NOTES],
+        notes=WAIT_NOTES,
+        disturbing=CALLBACK,
+    )
+
+
+@_case_for_each_wait(version=1)
 def launch(device: Device, wait: str) -> Samples:
     """From just before a counting kernel is enqueued until the host knows that it has counted.
 
@@ -87,15 +92,7 @@ def launch(device: Device, wait: str) -> Samples:
     )
 
 
-@case(
-    Sweep(wait=[*WAITS], kernel_us=[100, 2000]),
-    per="launch",
-    version=1,
-    needs=WAIT_NEEDS,
-    unpromised=[*WAIT_NOTES],
-    notes=WAIT_NOTES,
-    disturbing=CALLBACK,
-)
+@_case_for_each_wait(version=1, kernel_us=[100, 2000])
 def cpu_time(device: Device, wait: str, kernel_us: int) -> Samples:
     """Host CPU time, not elapsed time, for one launch and wait, when the kernel runs for about `kernel_us`.
 

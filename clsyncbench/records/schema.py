@@ -116,6 +116,9 @@ class Host(Part, frozen=True):
     governor: str
     environment: dict[str, str]
 
+    def is_crowded_by(self, busy_cores: float) -> bool:
+        return busy_cores > max(0.25, 0.1 * len(self.cpus))
+
 
 class Run(Part, frozen=True):
     format: int
@@ -148,7 +151,7 @@ class FormatOnly(Struct):
 
 
 def is_noisy(run: Run, target: Target) -> bool:
-    return target.other_load_cores > max(0.25, 0.1 * len(run.host.cpus))
+    return run.host.is_crowded_by(target.other_load_cores)
 
 
 def has_fault(targets: tuple[Target, ...], problems: tuple[Problem, ...]) -> bool:

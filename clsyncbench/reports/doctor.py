@@ -15,7 +15,7 @@ def _fitness(examination: Examination) -> Table:
     faults = {
         "With one usable core, nothing that spins can run on a CPU device.": host.usable_cores < 2,
         f"Other work keeps {examination.busy_cores:.1f} cores busy: stop it, or timings will be noisy.": (
-            examination.busy_cores > max(0.25, 0.1 * len(host.cpus))
+            host.is_crowded_by(examination.busy_cores)
         ),
         f"The {host.governor} governor changes the clock speed: `performance` is steadier.": (
             host.governor not in ("", "performance")

@@ -145,17 +145,20 @@ def cautions(run: Run, target: Target) -> list[str]:
     return [caution for caution, applies in applying.items() if applies]
 
 
+def summary_of(run: Run, target: Target) -> str:
+    return " ".join([f"{target_title(target)}: {outcome_counts(target.results)}.", *cautions(run, target)])
+
+
 def problem_table(problems: Sequence[Problem]) -> list[Table]:
     rows = [[problem.driver, "skipped" if problem.expected else "FAILED", problem.reason] for problem in problems]
     return [Table("Drivers that gave no device", ["", "", ""], rows)] if rows else []
 
 
 def closing_tables(run: Run) -> list[Table]:
-    tables, summary = [], []
+    tables = []
     for target in run.targets:
-        title = target_title(target)
-        tables += [Table(f"== {title} =="), *result_tables(target.results)]
-        summary.append(" ".join([f"{title}: {outcome_counts(target.results)}.", *cautions(run, target)]))
+        tables += [Table(f"== {target_title(target)} =="), *result_tables(target.results)]
+    summary = [summary_of(run, target) for target in run.targets]
     return [
         *tables,
         *problem_table(run.problems),

@@ -68,7 +68,8 @@ def choose(results: Sequence[Result]) -> Choice | None:
     def score(result: Result) -> float:
         return (result.median_s or 0) * handicap(result)
 
-    about_best = (result for result in methods if score(result) <= WORTH_A_SECOND_NAME * min(map(score, methods)))
+    best_score = min(map(score, methods))
+    about_best = (result for result in methods if score(result) <= WORTH_A_SECOND_NAME * best_score)
     fastest = min(about_best, key=lambda result: score(whole[result.name]))
     steadiest = min(
         (result for result in methods if result.p99_s),

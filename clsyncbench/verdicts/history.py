@@ -13,7 +13,6 @@ from clsyncbench.records.schema import Mode, Result, Run, Target, is_noisy
 class RunMark:
     id: str
     started: datetime
-    mode: Mode
     failed_drivers: frozenset[str]
 
 
@@ -81,7 +80,7 @@ class History:
     def add(self, run: Run) -> list[Line]:
         number, lines = len(self.runs), self.roster.lines(run)
         failed = frozenset(problem.driver for problem in run.problems if not problem.expected)
-        self.runs.append(RunMark(run.id, run.started, run.mode, failed))
+        self.runs.append(RunMark(run.id, run.started, failed))
         self.newest = run
         for line, track in self.tracks.items():
             if run.complete and line not in lines and track.was_asked_for(run):
