@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from clsyncbench.cases.pipes import BROKEN, ring_state
-from clsyncbench.worker import inventory
-from clsyncbench.worker.device import Device
-from clsyncbench.worker.kernel import Kernel
-from clsyncbench.worker.programs import source_of
+from clsyncbench.catalogue.pipes import BROKEN, ring_state
+from clsyncbench.opencl import inventory
+from clsyncbench.opencl.device import Device
+from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.opencl.programs import source_of
 
 GROUPS, TURNS = 8, 20_000
 MIXED = """

@@ -7,7 +7,7 @@ import pytest
 from asv.util import load_json
 from msgspec.structs import replace
 
-from clsyncbench import cases
+from clsyncbench import catalogue
 from tests.conftest import FINISH, ROOT, needs_x86
 from tools import synthetic
 
@@ -79,7 +79,7 @@ def test_the_shipped_matrix_runs_on_a_machine_with_no_driver(user):
     assert "no OpenCL driver is installed" in said
     (run,) = user.runs()
     assert [target.driver for target in run.targets] == ["intel==2025.1.1", "intel==2026.2.1"]
-    assert {r.benchmark.partition(".")[0] for r in run.targets[0].results if r.median_s} == set(cases.FAMILIES[:4])
+    assert {r.benchmark.partition(".")[0] for r in run.targets[0].results if r.median_s} == set(catalogue.FAMILIES[:4])
     user.shell("asv", "publish")
     assert published(user, "index.json")["params"]["mode"] == ["quick"]
 
@@ -95,7 +95,7 @@ def test_a_driver_that_cannot_load_is_recorded_and_the_others_run(user, plant):
 
 def test_asvs_files_follow_the_records_and_a_new_method_drops_the_old(user):
     user("init")
-    case = cases.by_name()[FINISH]
+    case = catalogue.by_name()[FINISH]
 
     def night(number, version, time_s):
         device = replace(synthetic.DEVICE, name="<b>Card</b>")

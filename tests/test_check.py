@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from clsyncbench import cases
-from clsyncbench.names import CONTROL
-from clsyncbench.outcomes import Outcome
-from clsyncbench.records.schema import FORMAT, Acceptance, Problem
+from clsyncbench import catalogue
+from clsyncbench.model.names import CONTROL
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.records.schema import FORMAT, Acceptance, DriverError
 from clsyncbench.verdicts.check import Checker
 from clsyncbench.verdicts.history import History
 from tests.conftest import FINISH
 from tools import synthetic
 from tools.synthetic import DEVICE, no_number, target
 
-CASE, OTHER = cases.by_name()[FINISH], cases.by_name()["roundtrip.launch(wait=event)"]
+CASE, OTHER = catalogue.by_name()[FINISH], catalogue.by_name()["roundtrip.launch(wait=event)"]
 
 
 def nights(levels, case=CASE, far=None, noise=0.01, first=0):
@@ -111,7 +111,7 @@ def test_a_move_of_the_cores_excuses_no_more_than_it_can_cause(good, bad, was_fa
 
 def test_the_control_annotates_and_never_clears():
     levels = [1] * 20 + [2] * 2
-    pairs = zip(nights(levels), nights(levels, cases.by_name()[CONTROL]), strict=True)
+    pairs = zip(nights(levels), nights(levels, catalogue.by_name()[CONTROL]), strict=True)
     (judgement,) = red([replace(a, targets=(target(a.targets[0].results + b.targets[0].results),)) for a, b in pairs])
     assert (judgement.case, "control" in judgement.reason) == (FINISH, True)
 
@@ -152,7 +152,7 @@ def test_a_capability_driver_or_device_that_is_gone_is_red_until_accepted():
     changes = (
         {"targets": (target(results, replace(DEVICE, capabilities=())),)},
         {"targets": (target(results, replace(DEVICE, name="Another")),)},
-        {"problems": (Problem("intel", "intel", "it cannot be loaded"),)},
+        {"problems": (DriverError("intel", "intel", "it cannot be loaded"),)},
     )
     for change in changes:
         assert red([first, replace(second, **change)])

@@ -5,14 +5,15 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from scipy import stats
 
-from clsyncbench import cases, histogram
-from clsyncbench.host_states import states_of
-from clsyncbench.ranks import median_interval, ratio_interval
-from clsyncbench.verdicts.pairs import judge, judge_in_looks
+from clsyncbench import catalogue
+from clsyncbench.stats import histogram
+from clsyncbench.stats.distance import states_of
+from clsyncbench.stats.intervals import median_interval, ratio_interval
+from clsyncbench.verdicts.pairs import judge, judge_in_stages
 from tests.conftest import FINISH
 from tools import synthetic
 
-CASE = cases.by_name()[FINISH]
+CASE = catalogue.by_name()[FINISH]
 seeds = st.integers(0, 2**32)
 
 
@@ -87,7 +88,7 @@ def test_more_processes_go_only_to_undecided_cases():
         made = {n: (times(0, count, 1, kinds[n][1]), times(1, count, *kinds[n])) for n in names}
         return {name: tuple(synthetic.result(CASE, side) for side in sides) for name, sides in made.items()}
 
-    assert [j.verdict for j in judge_in_looks("", list(kinds), 150, 1.05, measure)] == [
+    assert [j.verdict for j in judge_in_stages("", list(kinds), 150, 1.05, measure)] == [
         "slower",
         "same",
         "inconclusive",
@@ -96,7 +97,7 @@ def test_more_processes_go_only_to_undecided_cases():
 
 
 def test_stored_runs_of_two_machines_are_compared_worst_first(user):
-    chosen = cases.select(["roundtrip.launch"])[:3]
+    chosen = catalogue.select(["roundtrip.launch"])[:3]
 
     def run(night, levels, **changes):
         results = [synthetic.result(case, times(night, 10, level)) for case, level in zip(chosen, levels, strict=True)]

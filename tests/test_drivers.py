@@ -3,7 +3,7 @@
 import pytest
 
 from clsyncbench.drivers.spec import parse_spec, parse_specs
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
 from tests.conftest import FINISH, needs_x86
 
 

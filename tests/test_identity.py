@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from clsyncbench.records.identity import Build, Roster, driver_version, version_order
+from clsyncbench.records.identity import Build, DeviceRegistry, driver_version, version_order
 from tools.synthetic import DEVICE, run, target
 
 POCL = "Portable Computing Language"
@@ -18,8 +18,8 @@ def device(name, platform="Acme", slot="", product="10de:2330", **changes):
 
 
 def names(*nights):
-    roster = Roster()
-    return [[line.device for line in roster.lines(run(night, *targets))] for night, targets in enumerate(nights)]
+    registry = DeviceRegistry()
+    return [[line.device for line in registry.lines(run(night, *targets))] for night, targets in enumerate(nights)]
 
 
 @pytest.mark.parametrize(

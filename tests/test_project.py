@@ -9,7 +9,7 @@ import sys
 import pytest
 import rattler
 
-from clsyncbench import cases
+from clsyncbench import catalogue
 from clsyncbench.drivers.download import cache_folder
 from tests.conftest import BIN, FINISH, ROOT
 from tools import methods
@@ -35,15 +35,15 @@ def test_only_a_change_of_code_needs_a_decision(tmp_path, name, text, reworded, 
 
 
 def test_the_default_suite_is_a_chosen_set_and_a_name_selects_its_case():
-    assert 100 <= len(cases.select()) <= 150 < len(cases.select(full=True))
-    for name, case in cases.by_name().items():
-        assert cases.select([name]) == [case]
+    assert 100 <= len(catalogue.select()) <= 150 < len(catalogue.select(full=True))
+    for name, case in catalogue.by_name().items():
+        assert catalogue.select([name]) == [case]
         assert case.benchmark.description
 
 
 def test_listing_loads_neither_opencl_nor_a_heavy_library(user):
     imported = user.shell(sys.executable, "-X", "importtime", "-m", "clsyncbench", "list").stderr
-    assert "clsyncbench.cases" in imported
+    assert "clsyncbench.catalogue" in imported
     assert not any(f" {name}\n" in imported for name in ("pyopencl", "numba", "llvmlite", "pandas", "scipy", "asv"))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from clsyncbench import cases
+from clsyncbench import catalogue
 from tests.conftest import FINISH, OCLGRIND, ROOT, library_of, needs_x86
 
 SVM_CAS = "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)"
@@ -26,7 +26,7 @@ def not_ok(rows):
 @needs_x86
 def test_intel_runs_the_whole_default_suite(user):
     rows = user.measure("intel")
-    assert list(rows) == [case.name for case in cases.select()]
+    assert list(rows) == [case.name for case in catalogue.select()]
     assert not_ok(rows) == {"roundtrip.chain(link=semaphore)": "the driver does not advertise semaphores"}
     assert all(row["median_s"] > 0 for row in rows.values() if row["outcome"] == "ok")
     assert rows["pipes.ordered(bytes=4)"]["details"]["in_place"] == 1
@@ -42,7 +42,7 @@ def test_an_advertised_feature_that_does_not_build_shows_its_log(user):
 
 def test_pocl_runs_all_but_what_it_does_not_advertise(user):
     missing = not_ok(user.measure("pocl"))
-    pipes = {case.name for case in cases.select([r"pipes\.(native|ordered)"])}
+    pipes = {case.name for case in catalogue.select([r"pipes\.(native|ordered)"])}
     assert missing.keys() == pipes | {
         "roundtrip.chain(link=semaphore)",
         "roundtrip.chain(link=device_enqueue)",
@@ -63,7 +63,7 @@ def test_rusticl_ends_every_case_in_a_true_outcome(user):
     (user.vendors / "rusticl.icd").write_text("libRusticlOpenCL.so.1\n")
     rows = user.measure("system")
     assert {row["outcome"] for row in rows.values()} == {"ok", "unsupported"}
-    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(cases.FAMILIES)
+    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(catalogue.FAMILIES)
     assert "65,535" in rows[SVM_CAS.replace("svm", "mapped")]["reason"]
 
 

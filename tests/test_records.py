@@ -10,21 +10,22 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import clsyncbench
-from clsyncbench import cases, units
-from clsyncbench.outcomes import Outcome
+from clsyncbench import catalogue
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.model.text import publishable, slug
 from clsyncbench.records import rows, store
-from clsyncbench.text import publishable, slug
+from clsyncbench.reports import units
 from tests.conftest import FINISH, ROOT
 from tools import synthetic
 
-CASE = cases.by_name()[FINISH]
+CASE = catalogue.by_name()[FINISH]
 REFERENCE = ROOT / "results"
 
 
 def a_run(night=0, text="Card", **changes):
     results = [
         synthetic.result(CASE, [1e-6] * 10),
-        synthetic.no_number(cases.select(["pyopencl"])[0], Outcome.WRONG, text),
+        synthetic.no_number(catalogue.select(["pyopencl"])[0], Outcome.WRONG, text),
     ]
     return synthetic.run(night, synthetic.target(results, replace(synthetic.DEVICE, name=text)), **changes)
 
@@ -72,7 +73,7 @@ def test_bad_files_are_named_and_the_rest_is_read(user):
         "newer": (good.replace('"format":1', '"format":12'), "upgrade clsyncbench"),
         "negative": (good.replace('"median_s":1e-6', '"median_s":-1'), "median_s"),
         "deep": ('{"a":' + "[" * 100_000, "not whole JSON"),
-        "huge": (" " * (store.MOST_BYTES + 1), "32 MiB"),
+        "huge": (" " * (store.MAX_BYTES + 1), "32 MiB"),
     }
     for name, (content, _) in bad.items():
         path.with_name(f"{name}.json").write_text(content)

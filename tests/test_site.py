@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
-from clsyncbench import cases
-from clsyncbench.outcomes import Outcome
+from clsyncbench import catalogue
+from clsyncbench.model.outcomes import Outcome
 from tests.conftest import FINISH, ROOT, User
 from tools import synthetic
 
@@ -22,7 +22,7 @@ def author(tmp_path_factory):
     """The reference runs, and a made-up machine with a step, a quick run, another method and hostile names."""
     user = User(tmp_path_factory.mktemp("site"))
     shutil.copytree(ROOT / "results", user.results)
-    finish, event, poll = cases.select(["roundtrip.launch"])[:3]
+    finish, event, poll = catalogue.select(["roundtrip.launch"])[:3]
     for night in range(12):
         level = 1e-6 * (1 + (night >= 8))
         results = [
@@ -125,7 +125,7 @@ def test_the_front_page_shows_the_regression_and_names_stay_text(author, site, p
 
 def test_report_touches_only_its_own_files(user):
     assert "clsyncbench run" in user("report", status=2).stderr
-    results = [synthetic.result(cases.by_name()[FINISH], [1e-6])]
+    results = [synthetic.result(catalogue.by_name()[FINISH], [1e-6])]
     gone, _ = user.store(*(synthetic.run(0, synthetic.target(results), machine=name) for name in ("gone", "kept")))
     site = user.folder / "site"
     mine = [site / "notes.txt", site / "devices" / "mine.html", site / "asv" / "mine.json"]

@@ -11,19 +11,19 @@ import re
 import sys
 from pathlib import Path
 
-from clsyncbench import cases
-from clsyncbench.supervisor import run
+from clsyncbench import catalogue
+from clsyncbench.workflows import run
 
 ROOT = Path(__file__).parents[1]
 DECIDED = ROOT / "tests" / "methods.json"
 SOURCES = (
     "kernels/*",
-    "clsyncbench/cases/p*.py",
-    "clsyncbench/cases/roundtrip.py",
+    "clsyncbench/catalogue/p*.py",
+    "clsyncbench/catalogue/roundtrip.py",
     "clsyncbench/native/*.py",
-    "clsyncbench/timing/*.py",
+    "clsyncbench/sampling/*.py",
     "clsyncbench/worker/me*.py",
-    "clsyncbench/worker/device.py",
+    "clsyncbench/opencl/device.py",
 )
 
 
@@ -43,7 +43,7 @@ def essence(path: Path) -> str:
 def current() -> dict[str, dict[str, object]]:
     paths = sorted(path for pattern in SOURCES for path in ROOT.glob(pattern))
     return {
-        "versions": {benchmark.name: benchmark.version for benchmark in cases.benchmarks()},
+        "versions": {benchmark.name: benchmark.version for benchmark in catalogue.benchmarks()},
         "sources": {str(p.relative_to(ROOT)): hashlib.sha256(essence(p).encode()).hexdigest()[:12] for p in paths},
         "sampling": {"budget_s": run.BUDGET_S},
     }

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from clsyncbench import cases
-from clsyncbench.cases.declaration import Case
-from clsyncbench.needs import Need
-from clsyncbench.outcomes import Outcome
-from clsyncbench.ranks import median_interval
+from clsyncbench import catalogue
+from clsyncbench.catalogue.declaration import Case
+from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records import store
 from clsyncbench.records.schema import FORMAT, DeviceInfo, Host, Result, Run, Target
+from clsyncbench.stats.intervals import median_interval
 
 FIRST_NIGHT = datetime(2024, 1, 1, tzinfo=UTC)
-DEVICE = DeviceInfo("Acme", "OpenCL 3.0", "Card", "Acme", "OpenCL 3.0", "1.0", "3.0", "gpu", 8, 64, "", "", tuple(Need))
+DEVICE = DeviceInfo(
+    "Acme", "OpenCL 3.0", "Card", "Acme", "OpenCL 3.0", "1.0", "3.0", "gpu", 8, 64, "", "", tuple(Capability)
+)
 HOST = Host("A CPU", "x86_64", "Linux", (0, 1), 2, 1, (0,), "", {})
 HISTOGRAM = (40, *(int(9000 * 0.75**index) for index in range(36)))
 
@@ -76,7 +78,7 @@ def run(night: int, *targets: Target, **changes: Any) -> Run:
 def write_history(folder: Path, nights: int, case_count: int = 150) -> None:
     """A CPU device on a host with two states, and a new driver version every 50 nights."""
     random = np.random.default_rng(nights)
-    chosen = sorted(cases.by_name().values(), key=lambda case: case.wide)[:case_count]
+    chosen = sorted(catalogue.by_name().values(), key=lambda case: case.wide)[:case_count]
     levels_s = 10 ** random.uniform(-9, -4, (len(chosen), 1))
     for night in range(nights):
         far = random.integers(2, size=(len(chosen), 10))

@@ -14,10 +14,10 @@ from asv_runner._aux import update_sys_path
 from asv_runner.discovery import disc_benchmarks, list_benchmarks
 
 from clsyncbench.airspeed.views import Revision
-from clsyncbench.cli.console import say
 from clsyncbench.drivers.download import installed_prefix
 from clsyncbench.drivers.spec import parse_spec
-from clsyncbench.outcomes import NoNumber
+from clsyncbench.model.outcomes import CaseAborted
+from clsyncbench.reports.console import say
 
 BRANCH = "main"
 
@@ -132,6 +132,6 @@ class InProcess(Spawner):  # type: ignore[misc]
             self.benchmarks[name].set_param_idx(int(index))
         try:
             Path(result_file_name).write_text(json.dumps(self.benchmarks[name].do_run()))
-        except NoNumber as ending:
-            return str(ending), 1
+        except CaseAborted as failure:
+            return str(failure), 1
         return "", 0

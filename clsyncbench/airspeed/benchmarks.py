@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from clsyncbench import cases
-from clsyncbench.cases.declaration import Benchmark, Case
-from clsyncbench.names import labelled
-from clsyncbench.outcomes import NoNumber, Outcome
+from clsyncbench import catalogue
+from clsyncbench.catalogue.declaration import Benchmark, Case
+from clsyncbench.model.names import labelled
+from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.records.schema import Result
 
 
@@ -16,7 +16,7 @@ from clsyncbench.records.schema import Result
 class Reading:
     """What the benchmarks show now. The plugin sets it."""
 
-    chosen: Sequence[Case] = field(default_factory=lambda: list(cases.by_name().values()))
+    chosen: Sequence[Case] = field(default_factory=lambda: list(catalogue.by_name().values()))
     results: dict[str, Result] = field(default_factory=dict)
 
 
@@ -37,7 +37,7 @@ def _function(benchmark: Benchmark, chosen: list[Case]) -> Callable[..., Any]:
     def track(*params: _Param) -> Any:
         result = READING.results[(params[0].case if params else chosen[0]).name]
         if result.outcome.failed:
-            raise NoNumber(result.outcome, f"{result.name}: {result.outcome}: {result.reason}")
+            raise CaseAborted(result.outcome, f"{result.name}: {result.outcome}: {result.reason}")
         return {"samples": result.medians_s, "number": 1} if result.outcome is Outcome.OK else math.nan
 
     vars(track).update(
@@ -54,6 +54,6 @@ def _function(benchmark: Benchmark, chosen: list[Case]) -> Callable[..., Any]:
 def asv_functions() -> dict[str, Callable[..., Any]]:
     return {
         benchmark.name.replace(".", "_"): _function(benchmark, chosen)
-        for benchmark in cases.benchmarks()
+        for benchmark in catalogue.benchmarks()
         if (chosen := [case for case in READING.chosen if case.benchmark is benchmark])
     }

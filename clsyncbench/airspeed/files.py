@@ -14,14 +14,14 @@ from asv.results import Results
 from asv.runner import BenchmarkResult
 from filelock import FileLock
 
-from clsyncbench import __version__, cases
+from clsyncbench import __version__, catalogue
 from clsyncbench.airspeed.naming import environment_name, plain
 from clsyncbench.airspeed.views import VIEWS, Point, Revision
-from clsyncbench.names import asv_benchmark_name, labelled
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.names import asv_benchmark_name, labelled
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.text import slug
 from clsyncbench.records import store
 from clsyncbench.records.schema import Result
-from clsyncbench.text import slug
 
 # Not .json, which asv would take for a result.
 INDEX = "clsyncbench.index"
@@ -60,7 +60,7 @@ def _write_point(point: Point, folder: Path) -> None:
 
 
 def _benchmark_list(seen: dict[str, tuple[int, dict[str, None]]]) -> dict[str, Any]:
-    descriptions = {benchmark.name: benchmark.description for benchmark in cases.benchmarks()}
+    descriptions = {benchmark.name: benchmark.description for benchmark in catalogue.benchmarks()}
     return {
         plain(asv_benchmark_name(name)): {
             "name": plain(asv_benchmark_name(name)),

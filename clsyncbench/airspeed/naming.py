@@ -2,9 +2,9 @@
 
 import re
 
-from clsyncbench.records.identity import Line
+from clsyncbench.model.text import slug
+from clsyncbench.records.identity import HistoryKey
 from clsyncbench.records.schema import Mode
-from clsyncbench.text import slug
 
 
 def revision_of(run_id: str) -> str:
@@ -16,6 +16,6 @@ def plain(text: str) -> str:
     return re.sub(r"[^\w .,:=+()→-]", "_", text.replace("#", "no. "))[:100]
 
 
-def environment_name(line: Line, mode: Mode) -> str:
+def environment_name(line: HistoryKey, mode: Mode) -> str:
     words = f"{line.driver}-{line.device}" + ("" if mode == "default" else f"-{mode}")
     return slug(re.sub(r"==|[ :]", "-", words))

@@ -15,9 +15,9 @@ from asv.repo import NoSuchNameError
 from clsyncbench.airspeed.backends import Runs
 from clsyncbench.airspeed.files import synchronize
 from clsyncbench.airspeed.views import VIEWS, Revision
-from clsyncbench.cli.console import treat_termination_as_interrupt
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
+from clsyncbench.reports.console import treat_termination_as_interrupt
 
 Handler = Callable[[Any, Namespace, Callable[..., Any]], Any]
 MATRIX_FORM = '"matrix" must be {"req": {"driver": ["system", "intel==2026.2.1", ...]}}'

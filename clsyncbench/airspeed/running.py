@@ -12,20 +12,20 @@ from asv import runner
 from asv.console import log
 from asv.machine import MachineCollection
 
-from clsyncbench import cases
+from clsyncbench import catalogue
 from clsyncbench.airspeed.backends import InProcess, Runs
 from clsyncbench.airspeed.benchmarks import READING
 from clsyncbench.airspeed.files import synchronize
 from clsyncbench.airspeed.naming import environment_name, revision_of
-from clsyncbench.cli.console import progress, say
 from clsyncbench.drivers.spec import Spec, parse_specs
-from clsyncbench.outcomes import SetupError
-from clsyncbench.records.identity import Line, Roster
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.text import one_line, slug
+from clsyncbench.records.identity import DeviceRegistry, HistoryKey
 from clsyncbench.records.schema import Run, has_fault
+from clsyncbench.reports.console import progress, say
 from clsyncbench.reports.results import summary_of
-from clsyncbench.supervisor.bench import exclusive_bench
-from clsyncbench.supervisor.run import Plan, measure, refuse_if_empty
-from clsyncbench.text import one_line, slug
+from clsyncbench.supervisor.workspace import exclusive_workspace
+from clsyncbench.workflows.run import Plan, measure, refuse_if_empty
 
 ASV_FAILURE = 2
 
@@ -38,7 +38,8 @@ def _specs(conf: Any, wanted: list[str]) -> list[Spec]:
         fitting = [
             s
             for s in specs
-            if text in (s.text, s.alias) or text.startswith(environment_name(Line("", "x", s.alias), "default")[:-1])
+            if text in (s.text, s.alias)
+            or text.startswith(environment_name(HistoryKey("", "x", s.alias), "default")[:-1])
         ]
         if not fitting:
             raise SetupError(f"-E {text!r} is none of the matrix's drivers: {', '.join(spec.text for spec in specs)}")
@@ -47,7 +48,7 @@ def _specs(conf: Any, wanted: list[str]) -> list[Spec]:
 
 
 def _show(conf: Any, args: Namespace, run: Run, folder: Path, asv_run: Callable[..., Any]) -> None:
-    lines = Roster().lines(run)
+    lines = DeviceRegistry().lines(run)
     targets = {environment_name(line, run.mode): target for line, target in zip(lines, run.targets, strict=True)}
 
     def spawner(environment: Any, benchmark_dir: str, launch_method: str) -> InProcess:
@@ -80,9 +81,9 @@ def run_and_show(conf: Any, args: Namespace, asv_run: Callable[..., Any]) -> int
         return 0
     if not (Path(conf.benchmark_dir) / "__init__.py").is_file():
         raise SetupError(f"{conf.benchmark_dir}/__init__.py is missing; `clsyncbench init` writes it")
-    READING.chosen = cases.select(args.bench or (), full=os.environ.get("CLSYNCBENCH_FULL") == "1")
+    READING.chosen = catalogue.select(args.bench or (), full=os.environ.get("CLSYNCBENCH_FULL") == "1")
     specs = _specs(conf, args.env_spec or [])
-    with exclusive_bench(say) as bench, tempfile.TemporaryDirectory() as scratch:
+    with exclusive_workspace(say) as workspace, tempfile.TemporaryDirectory() as scratch:
         records, derived = (
             (Path(scratch, "records"), Path(scratch, "asv"))
             if args.dry_run
@@ -99,7 +100,7 @@ def run_and_show(conf: Any, args: Namespace, asv_run: Callable[..., Any]) -> int
             args.quick,
             examine=not (args.bench or args.quick),
         )
-        run, path = measure(bench, plan, progress)
+        run, path = measure(workspace, plan, progress)
         refuse_if_empty(run)
         Runs.revisions = synchronize(records, conf.view, derived).revisions
         _show(conf, args, run, Path(scratch), asv_run)

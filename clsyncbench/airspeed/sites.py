@@ -8,8 +8,8 @@ from pathlib import Path
 
 from asv import util
 
-from clsyncbench.outcomes import SetupError
-from clsyncbench.shipped_files import SHIPPED
+from clsyncbench.host.folders import SHIPPED
+from clsyncbench.model.outcomes import SetupError
 
 CONFIGURATIONS = {"asv": "asv.conf.json", "asv-versions": "asv.versions.json"}
 

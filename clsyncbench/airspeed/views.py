@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from clsyncbench.airspeed.naming import plain, revision_of
-from clsyncbench.records.identity import Build, Line, Roster, driver_family, version_order
+from clsyncbench.records.identity import Build, DeviceRegistry, HistoryKey, driver_family, version_order
 from clsyncbench.records.schema import Result, Run
 
 
@@ -23,7 +23,7 @@ class Point:
     """What goes into one of asv's result files."""
 
     revision: Revision
-    line: Line
+    line: HistoryKey
     run: Run
     results: Iterable[Result]
 
@@ -40,13 +40,13 @@ class View:
 
 class ByRun(View):
     def points(self, runs: Iterable[Run]) -> Iterator[Point]:
-        roster, builds = Roster(), dict[Line, Build]()
+        registry, builds = DeviceRegistry(), dict[HistoryKey, Build]()
         for run in runs:
             revision = Revision(
                 revision_of(run.id), int(run.started.timestamp() * 1000), [*filter(None, (run.label, run.id))]
             )
             changes = []
-            for line, target in zip(roster.lines(run), run.targets, strict=True):
+            for line, target in zip(registry.lines(run), run.targets, strict=True):
                 build = Build.of(run, target)
                 if change := build.change_from(builds.get(line, build)):
                     changes.append(f"{line.driver} {change}")
@@ -60,13 +60,15 @@ class ByVersion(View):
     """Each case's newest result for each build of a driver."""
 
     def points(self, runs: Iterable[Run]) -> Iterator[Point]:
-        roster, hashes = Roster(), dict[tuple[Line, str], list[str]]()
+        registry, hashes = DeviceRegistry(), dict[tuple[HistoryKey, str], list[str]]()
         ordered: dict[tuple[object, ...], Revision] = {}
-        newest: dict[tuple[str, Line, str], tuple[Revision, Run, dict[str, Result]]] = {}
+        newest: dict[tuple[str, HistoryKey, str], tuple[Revision, Run, dict[str, Result]]] = {}
         for run in runs:
-            for line, target in zip(roster.lines(run), run.targets, strict=True):
+            for line, target in zip(registry.lines(run), run.targets, strict=True):
                 build, family = Build.of(run, target), driver_family(target.device)
-                line = Line(line.machine, line.device, family + ("32" if target.device.address_bits == 32 else ""))
+                line = HistoryKey(
+                    line.machine, line.device, family + ("32" if target.device.address_bits == 32 else "")
+                )
                 # Builds of one version follow in the order that they were met. A package is one build everywhere.
                 known = hashes.setdefault((line, build.version), [])
                 known += [build.hash] * (build.hash not in known)

@@ -7,8 +7,8 @@ import click
 
 from clsyncbench import __version__
 from clsyncbench.cli import judging, listing, measuring, publishing
-from clsyncbench.cli.console import say, treat_termination_as_interrupt
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.reports.console import say, treat_termination_as_interrupt
 
 INTERRUPTED = 130
 

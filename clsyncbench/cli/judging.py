@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from clsyncbench.cli import options
-from clsyncbench.cli.console import progress, say, show, show_json, warn
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.reports.console import progress, say, show, show_json, warn
 
 AGE_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 NOT_INTERLEAVED = (
@@ -56,28 +56,28 @@ def compare(
     as_json: bool,
 ) -> int:
     """Measure two drivers now, interleaved, or compare two stored runs. A ratio over 1 means AFTER is slower."""
-    from clsyncbench import cases
+    from clsyncbench import catalogue
     from clsyncbench.drivers.spec import parse_spec
     from clsyncbench.reports.results import cautions
     from clsyncbench.reports.verdicts import as_dicts, verdict_tables
-    from clsyncbench.supervisor.bench import exclusive_bench
-    from clsyncbench.supervisor.duel import duel
+    from clsyncbench.supervisor.workspace import exclusive_workspace
     from clsyncbench.verdicts.stored import compare_stored, find_side
+    from clsyncbench.workflows.compare import compare_drivers
 
-    least_ratio, notes = 1 + least_effect / 100, []
+    min_ratio, notes = 1 + least_effect / 100, []
     again = ["clsyncbench", "compare", before, after, *(["--device", device] * bool(device))]
     if runs:
         sides = [find_side(text, device, results, warn) for text in (before, after)]
-        judgements = compare_stored(sides[0], sides[1], patterns, least_ratio)
+        judgements = compare_stored(sides[0], sides[1], patterns, min_ratio)
         notes = [
             NOT_INTERLEAVED,
             *dict.fromkeys(c for side in sides for t in side.targets for c in cautions(side.run, t)),
         ]
         again += ["--runs", "--results", str(results)]
     else:
-        old, new, chosen = parse_spec(before), parse_spec(after), cases.select(patterns, full)
-        with exclusive_bench(say, deadline) as bench:
-            judgements = duel(bench, old, new, device, chosen, least_ratio, progress)
+        old, new, chosen = parse_spec(before), parse_spec(after), catalogue.select(patterns, full)
+        with exclusive_workspace(say, deadline) as workspace:
+            judgements = compare_drivers(workspace, old, new, device, chosen, min_ratio, progress)
     judgements = [
         replace(j, rerun=shlex.join([*again, "-b", j.case])) if j.is_regression and j.case else j for j in judgements
     ]
@@ -149,11 +149,11 @@ def accept(patterns: tuple[str, ...], machine: str, results: Path) -> None:
     """Take the newest results as the baseline. Without -b, also accept a missing driver or capability."""
     from collections import deque
 
-    from clsyncbench import cases
+    from clsyncbench import catalogue
     from clsyncbench.records import store
     from clsyncbench.records.schema import FORMAT, Acceptance
 
-    cases.select(patterns, full=True)
+    catalogue.select(patterns, full=True)
     if not (newest := deque(store.read_runs(results, warn, machine), maxlen=1)):
         raise store.no_runs(results, machine)
     if not newest[0].complete:

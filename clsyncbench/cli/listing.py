@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from clsyncbench.cli import options
-from clsyncbench.cli.console import say, show_json
-from clsyncbench.outcomes import SetupError
-from clsyncbench.shipped_files import SHIPPED
+from clsyncbench.host.folders import SHIPPED
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.reports.console import say, show_json
 
 ASV_FILES = ("asv.conf.json", "asv.versions.json", "benchmarks/__init__.py")
 
@@ -19,9 +19,9 @@ ASV_FILES = ("asv.conf.json", "asv.versions.json", "benchmarks/__init__.py")
 @options.as_json
 def list_cases(patterns: tuple[str, ...], full: bool, as_json: bool) -> None:
     """Name the cases."""
-    from clsyncbench import cases
+    from clsyncbench import catalogue
 
-    chosen = cases.select(patterns, full)
+    chosen = catalogue.select(patterns, full)
     if not as_json:
         return click.echo("\n".join(case.name for case in chosen))
     return show_json(

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from clsyncbench.cli import options
-from clsyncbench.cli.console import progress, say, show, show_json
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.reports.console import progress, say, show, show_json
 
 
 @click.command()
@@ -61,17 +61,17 @@ def run(
     as_json: bool,
 ) -> int:
     """Measure, and store the run."""
-    from clsyncbench import cases
+    from clsyncbench import catalogue
     from clsyncbench.drivers.spec import parse_specs
     from clsyncbench.records.rows import write_json
     from clsyncbench.records.schema import has_fault
     from clsyncbench.reports.results import closing_tables
-    from clsyncbench.supervisor.bench import exclusive_bench
-    from clsyncbench.supervisor.run import Plan, measure, refuse_if_empty
+    from clsyncbench.supervisor.workspace import exclusive_workspace
+    from clsyncbench.workflows.run import Plan, measure, refuse_if_empty
 
     if quick + full + bool(soak) > 1:
         raise SetupError("choose one of --quick, --full and --soak")
-    chosen = cases.select(patterns, full)
+    chosen = catalogue.select(patterns, full)
     if soak and len(chosen) > 1:
         raise SetupError(f"--soak takes one case, and {len(chosen)} are chosen; try -b '{chosen[0].name}'")
     plan = Plan(
@@ -87,8 +87,8 @@ def run(
         device_name=device_name,
         python32=python32 and str(Path(python32).absolute()),
     )
-    with exclusive_bench(say, deadline) as bench:
-        record, path = measure(bench, plan, progress)
+    with exclusive_workspace(say, deadline) as workspace:
+        record, path = measure(workspace, plan, progress)
     refuse_if_empty(record)
     if as_json:
         write_json([record], sys.stdout.buffer)
@@ -111,13 +111,13 @@ def devices(drivers: tuple[str, ...], machine: str, results: Path, as_json: bool
     from clsyncbench.records.identity import driver_version, hardware_name
     from clsyncbench.reports.results import problem_table
     from clsyncbench.reports.tables import Table
-    from clsyncbench.supervisor.bench import exclusive_bench
     from clsyncbench.supervisor.discovery import survey_drivers
-    from clsyncbench.supervisor.run import had_system_driver
+    from clsyncbench.supervisor.workspace import exclusive_workspace
+    from clsyncbench.workflows.run import had_system_driver
 
     specs = parse_specs(drivers)
-    with exclusive_bench(say) as bench:
-        survey = survey_drivers(bench, specs, lambda: had_system_driver(results, machine))
+    with exclusive_workspace(say) as workspace:
+        survey = survey_drivers(workspace, specs, lambda: had_system_driver(results, machine))
     if as_json:
         show_json(
             [
@@ -162,18 +162,18 @@ def doctor(drivers: tuple[str, ...], device: str, machine: str, deadline: float,
     from clsyncbench.drivers.spec import parse_specs
     from clsyncbench.records.schema import has_fault
     from clsyncbench.reports.doctor import doctor_tables
-    from clsyncbench.supervisor.bench import exclusive_bench
-    from clsyncbench.supervisor.examination import examine
-    from clsyncbench.supervisor.run import had_system_driver
+    from clsyncbench.supervisor.workspace import exclusive_workspace
+    from clsyncbench.workflows.doctor import examine
+    from clsyncbench.workflows.run import had_system_driver
 
     specs = parse_specs(drivers)
-    with exclusive_bench(say, deadline) as bench:
-        examination = examine(bench, specs, device, lambda: had_system_driver(results, machine), progress)
+    with exclusive_workspace(say, deadline) as workspace:
+        diagnosis = examine(workspace, specs, device, lambda: had_system_driver(results, machine), progress)
     if as_json:
-        show_json(msgspec.to_builtins(examination))
+        show_json(msgspec.to_builtins(diagnosis))
     else:
-        show(doctor_tables(examination))
-    return 2 if not examination.targets else int(has_fault(examination.targets, examination.problems))
+        show(doctor_tables(diagnosis))
+    return 2 if not diagnosis.targets else int(has_fault(diagnosis.targets, diagnosis.problems))
 
 
 COMMANDS = (run, devices, doctor)

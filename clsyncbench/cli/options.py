@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
-from clsyncbench.text import one_line
+from clsyncbench.model.text import one_line
 
-MOST_NAME_CHARACTERS = 200
+MAX_NAME_CHARACTERS = 200
 
 
 class Name(click.ParamType):  # type: ignore[type-arg]
     name = "text"
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if len(value) > MOST_NAME_CHARACTERS:
-            self.fail(f"it has {len(value)} characters, and at most {MOST_NAME_CHARACTERS} are kept", param, ctx)
+        if len(value) > MAX_NAME_CHARACTERS:
+            self.fail(f"it has {len(value)} characters, and at most {MAX_NAME_CHARACTERS} are kept", param, ctx)
         return one_line(value)
 
 

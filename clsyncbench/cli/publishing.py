@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from clsyncbench.cli import options
-from clsyncbench.cli.console import say, show, warn
+from clsyncbench.reports.console import say, show, warn
 
 
 @click.command()

@@ -13,7 +13,7 @@ import platformdirs
 from filelock import FileLock
 
 from clsyncbench.drivers.spec import Spec
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
 
 SOURCES = {
     "intel": "Intel's CPU runtime {} from PyPI, about 0.5 GB on disk, under the Intel End User License Agreement",

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from clsyncbench.icd import library_in
-from clsyncbench.outcomes import SetupError
+from clsyncbench.host.icd import library_in
+from clsyncbench.model.outcomes import SetupError
 
 # For prefixes with no .icd file that is true.
 KNOWN_LIBRARIES = ("libintelocl.so", "libpocl.so", "libigdrcl.so", "libamdocl64.so", "libRusticlOpenCL.so")

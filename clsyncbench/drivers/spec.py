@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
 
 SYSTEM = "system"
 # Fixed, so that the same command measures the same driver until clsyncbench itself is upgraded.

@@ -14,8 +14,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
-from clsyncbench import linux
-from clsyncbench.native import language, launches, turns  # noqa: F401 (importing declares the loops)
+from clsyncbench.host import linux
+from clsyncbench.native import (
+    language,
+    launches,  # noqa: F401 (importing declares the loops)
+)
+from clsyncbench.native import pingpong as turns  # noqa: F401 (importing declares the loops)
 from clsyncbench.native.library import SYMBOL_PREFIX, bind_externals, target_machine
 from clsyncbench.native.opencl import RETURN_POINTERS
 

@@ -16,13 +16,13 @@ from clsyncbench.native.language import (
     put_uint,
 )
 from clsyncbench.native.stopwatch import (
-    LAPS,
     MISMATCH,
+    SAMPLES,
     STALLED,
     Stopwatch,
-    amend_lap,
-    lap,
-    patience_left,
+    amend_sample,
+    end_sample,
+    renew_deadline,
     running,
     wait_for,
 )
@@ -82,7 +82,7 @@ def poll_status(watch: Stopwatch, event: int) -> int:
                 return error
             if signed_int(status) <= cl.COMPLETE:
                 return signed_int(status)
-        give_up_ns = patience_left(watch, give_up_ns)
+        give_up_ns = renew_deadline(watch, give_up_ns)
     return STALLED
 
 
@@ -104,7 +104,7 @@ def time_launches(watch: Stopwatch, launch: Launch, wait: int, counter: Counter,
     queue, out = launch.queue, watch.scratch + 64
     has_event = EVENT <= wait <= CALLBACK
     while running(watch):
-        count = (counter.before + get(watch.state, LAPS) + 1) & 0xFFFFFFFF
+        count = (counter.before + get(watch.state, SAMPLES) + 1) & 0xFFFFFFFF
         mapped = 0
         start = now_ns()
         error = enqueue(launch, queue, 0, watch.scratch if has_event else 0)
@@ -123,7 +123,7 @@ def time_launches(watch: Stopwatch, launch: Launch, wait: int, counter: Counter,
             error = cl.clFlush(queue) or wait_for(watch, counter.flag, count, ACQ_REL)
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
 
         if has_event:
             put_uint(counter.flag, 0, 0)
@@ -150,13 +150,13 @@ def time_stages(watch: Stopwatch, launch: Launch, stage: int) -> int:
         if error:
             return error
         if stage == ENQUEUE:
-            lap(watch, start)
+            end_sample(watch, start)
         error = cl.clFinish(launch.queue)
         if error:
             return error
         if stage == ENQUEUE:
             continue
-        whole_ns = lap(watch, start) - start
+        whole_ns = end_sample(watch, start) - start
         error = (
             cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_QUEUED, 8, stamps, 0)
             or cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_START, 8, stamps + 8, 0)
@@ -167,13 +167,13 @@ def time_stages(watch: Stopwatch, launch: Launch, stage: int) -> int:
             return error
         queued, started, ended = get(stamps, 0), get(stamps, 1), get(stamps, 2)
         if stage == QUEUED_TO_START:
-            amend_lap(watch, started - queued)
+            amend_sample(watch, started - queued)
         elif stage == RUN:
-            amend_lap(watch, ended - started)
+            amend_sample(watch, ended - started)
         elif stage == NOTICE:
-            amend_lap(watch, whole_ns - (ended - queued))
+            amend_sample(watch, whole_ns - (ended - queued))
         else:
-            amend_lap(watch, ended - queued)
+            amend_sample(watch, ended - queued)
     return 0
 
 
@@ -196,7 +196,7 @@ def time_releases(watch: Stopwatch, launch: Launch, context: int, settle_ns: int
         error = cl.clSetUserEventStatus(get(gate, 0), cl.COMPLETE) or cl.clWaitForEvents(1, event)
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
         error = cl.clReleaseEvent(get(gate, 0)) or cl.clReleaseEvent(get(event, 0))
         if error:
             return error
@@ -217,7 +217,7 @@ def time_kernels(watch: Stopwatch, repeats: int, first: Launch, second: Launch, 
         error = cl.clFinish(first.queue)
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
         error = (submit(audit) or submit(tick) or cl.clFinish(first.queue)) if audit.kernel else 0
         if error:
             return error
@@ -241,7 +241,7 @@ def time_event_chains(watch: Stopwatch, launch: Launch, other_queue: int, links:
         error = cl.clWaitForEvents(1, watch.scratch + 8 * (links - 1))
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
         for link in range(links):
             error = cl.clReleaseEvent(get(watch.scratch, link))
             if error:
@@ -271,7 +271,7 @@ def time_semaphore_chains(watch: Stopwatch, launch: Launch, other_queue: int, se
         error = cl.clFinish(other_queue) or cl.clFinish(launch.queue)
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
     return 0
 
 
@@ -282,7 +282,7 @@ def time_command_buffers(watch: Stopwatch, queue: int, commands: int) -> int:
         error = cl.clEnqueueCommandBufferKHR(0, 0, commands, 0, 0, 0) or cl.clFinish(queue)
         if error:
             return error
-        lap(watch, start)
+        end_sample(watch, start)
     return 0
 
 
@@ -292,7 +292,7 @@ def time_relaunches(watch: Stopwatch, launch: Launch, kind: int, memory: int) ->
     queue = launch.queue
     word = watch.scratch if kind == COPIED else memory
     while running(watch):
-        sent = 2 * get(watch.state, LAPS) + 1
+        sent = 2 * get(watch.state, SAMPLES) + 1
         start = now_ns()
         put_uint(word, 0, sent)
         if kind == COPIED:
@@ -307,5 +307,5 @@ def time_relaunches(watch: Stopwatch, launch: Launch, kind: int, memory: int) ->
             return error
         if get_uint(word, 0) != sent + 1:
             return MISMATCH
-        lap(watch, start)
+        end_sample(watch, start)
     return 0

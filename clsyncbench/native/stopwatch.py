@@ -9,44 +9,44 @@ from clsyncbench.native.language import atomic_load, get, inlined, now_ns, put
 
 STALLED, MISMATCH = 1, 2
 # The slots of Stopwatch.state. ROUND and SLOT say how far a conversation with a kernel has come.
-LAPS, FIRST_NS, LAST_NS, ROUND, SLOT = range(5)
+SAMPLES, FIRST_NS, LAST_NS, ROUND, SLOT = range(5)
 POLLS_PER_CLOCK_READ = 1 << 16
 
 
 class Stopwatch(NamedTuple):
     state: int
-    laps_ns: int
-    least_laps: int
-    most_laps: int
+    samples_ns: int
+    min_samples: int
+    max_samples: int
     budget_ns: int
-    patience_ns: int
+    timeout_ns: int
     scratch: int  # Room for events and out-parameters.
 
 
 @inlined
 def running(watch: Stopwatch) -> bool:
-    laps = get(watch.state, LAPS)
-    if laps < watch.least_laps:
+    laps = get(watch.state, SAMPLES)
+    if laps < watch.min_samples:
         return True
-    return laps < watch.most_laps and get(watch.state, LAST_NS) - get(watch.state, FIRST_NS) < watch.budget_ns
+    return laps < watch.max_samples and get(watch.state, LAST_NS) - get(watch.state, FIRST_NS) < watch.budget_ns
 
 
 @inlined
-def lap(watch: Stopwatch, start_ns: int) -> int:
+def end_sample(watch: Stopwatch, start_ns: int) -> int:
     """End a lap now, and return the time."""
     end_ns = now_ns()
-    laps = get(watch.state, LAPS)
+    laps = get(watch.state, SAMPLES)
     if laps == 0:
         put(watch.state, FIRST_NS, start_ns)
-    put(watch.laps_ns, laps, end_ns - start_ns)
-    put(watch.state, LAPS, laps + 1)
+    put(watch.samples_ns, laps, end_ns - start_ns)
+    put(watch.state, SAMPLES, laps + 1)
     put(watch.state, LAST_NS, end_ns)
     return end_ns
 
 
 @inlined
-def amend_lap(watch: Stopwatch, elapsed_ns: int) -> None:
-    put(watch.laps_ns, get(watch.state, LAPS) - 1, elapsed_ns)
+def amend_sample(watch: Stopwatch, elapsed_ns: int) -> None:
+    put(watch.samples_ns, get(watch.state, SAMPLES) - 1, elapsed_ns)
 
 
 @inlined
@@ -57,14 +57,14 @@ def wait_for(watch: Stopwatch, address: int, value: int, access: int) -> int:
         for _ in range(POLLS_PER_CLOCK_READ):
             if atomic_load(address, access) == value:
                 return 0
-        give_up_ns = patience_left(watch, give_up_ns)
+        give_up_ns = renew_deadline(watch, give_up_ns)
         if give_up_ns < 0:
             return STALLED
 
 
 @inlined
-def patience_left(watch: Stopwatch, give_up_ns: int) -> int:
+def renew_deadline(watch: Stopwatch, give_up_ns: int) -> int:
     """Given 0, the time at which to give up. Given that time, the same until it has passed, then -1."""
     if give_up_ns == 0:
-        return now_ns() + watch.patience_ns
+        return now_ns() + watch.timeout_ns
     return give_up_ns if now_ns() < give_up_ns else -1

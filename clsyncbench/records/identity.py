@@ -89,7 +89,7 @@ def title_of(info: DeviceInfo, driver: str, twin: int) -> str:
 
 
 @dataclass(frozen=True, order=True)
-class Line:
+class HistoryKey:
     """What one history follows."""
 
     machine: str
@@ -107,15 +107,15 @@ class _Known:
     called: set[tuple[str, int]] = field(default_factory=set)
 
 
-class Roster:
+class DeviceRegistry:
     """Names each machine's devices, given its runs oldest first. A device keeps the name that it first had."""
 
     def __init__(self) -> None:
         self._machines: dict[str, list[_Known]] = {}
 
-    def lines(self, run: Run) -> list[Line]:
+    def lines(self, run: Run) -> list[HistoryKey]:
         known = self._machines.setdefault(run.machine, [])
-        return [Line(run.machine, self._recognize(known, target), target.driver) for target in run.targets]
+        return [HistoryKey(run.machine, self._recognize(known, target), target.driver) for target in run.targets]
 
     @staticmethod
     def _recognize(known: list[_Known], target: Target) -> str:

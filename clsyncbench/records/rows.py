@@ -7,9 +7,9 @@ from typing import IO, Any
 import msgspec
 from msgspec import Struct
 
-from clsyncbench.records.identity import Roster, driver_version
+from clsyncbench.model.text import printable, spreadsheet
+from clsyncbench.records.identity import DeviceRegistry, driver_version
 from clsyncbench.records.schema import Run, is_noisy
-from clsyncbench.text import printable, spreadsheet
 
 TARGET_COLUMNS = (
     *("run", "started", "machine", "label", "mode", "complete", "noisy"),
@@ -26,9 +26,9 @@ _Row: type[Struct] = msgspec.defstruct("Row", COLUMNS, gc=False)
 
 def blocks(runs: Iterable[Run]) -> Iterator[tuple[Cells, list[Cells]]]:
     """For each device and driver of each run: the cells that its rows share, and the rest of each row."""
-    roster = Roster()
+    registry = DeviceRegistry()
     for run in runs:
-        for line, target in zip(roster.lines(run), run.targets, strict=True):
+        for line, target in zip(registry.lines(run), run.targets, strict=True):
             shared = (
                 *(
                     run.id,

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from clsyncbench.names import case_name
-from clsyncbench.outcomes import Outcome
+from clsyncbench.model.names import case_name
+from clsyncbench.model.outcomes import Outcome
 
 FORMAT = 1
-MOST_PROCESSES = 100
+MAX_PROCESSES = 100
 Seconds = Annotated[float, Meta(gt=0, lt=1e6)]
 Mode = Literal["default", "quick", "soak"]
 Identifier = Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{12}\Z")]
@@ -35,7 +35,7 @@ class Result(Part, frozen=True):
     p99_s: float | None = None
     max_s: float | None = None
     cpu_s: float | None = None
-    medians_s: Annotated[tuple[Seconds, ...], Meta(max_length=MOST_PROCESSES)] = ()
+    medians_s: Annotated[tuple[Seconds, ...], Meta(max_length=MAX_PROCESSES)] = ()
     core_trips_ns: tuple[Annotated[int, Meta(gt=0, lt=10**15)], ...] = ()
     histogram: Annotated[tuple[int, ...], Meta(max_length=256)] = ()
     details: dict[str, float] = {}
@@ -96,7 +96,7 @@ class Target(Part, frozen=True):
     twin: int = 0
 
 
-class Problem(Part, frozen=True):
+class DriverError(Part, frozen=True):
     """A driver that was asked for and gave no device. It is `expected` if that is no fault."""
 
     spec: str
@@ -134,7 +134,7 @@ class Run(Part, frozen=True):
     specs: tuple[str, ...]
     device_filter: str
     targets: tuple[Target, ...]
-    problems: tuple[Problem, ...]
+    problems: tuple[DriverError, ...]
 
 
 class Acceptance(Part, frozen=True):
@@ -154,6 +154,6 @@ def is_noisy(run: Run, target: Target) -> bool:
     return run.host.is_crowded_by(target.other_load_cores)
 
 
-def has_fault(targets: tuple[Target, ...], problems: tuple[Problem, ...]) -> bool:
+def has_fault(targets: tuple[Target, ...], problems: tuple[DriverError, ...]) -> bool:
     failed = any(result.outcome.failed for target in targets for result in target.results)
     return failed or any(not problem.expected for problem in problems)

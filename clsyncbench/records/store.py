@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.text import slug
 from clsyncbench.records.schema import FORMAT, Acceptance, FormatOnly, Run
-from clsyncbench.text import slug
 
-MOST_BYTES = 32 << 20
+MAX_BYTES = 32 << 20
 PARTIAL, ACCEPTED = ".partial.json", ".accepted.json"
 RECORD_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}")
 
@@ -83,8 +83,8 @@ def _decode(
     try:
         if not path.is_file():
             return Unreadable(path, "it is not a file")
-        if path.stat().st_size > MOST_BYTES:
-            return Unreadable(path, f"it is larger than a record can be ({MOST_BYTES >> 20} MiB)")
+        if path.stat().st_size > MAX_BYTES:
+            return Unreadable(path, f"it is larger than a record can be ({MAX_BYTES >> 20} MiB)")
         text = path.read_text(encoding="utf-8-sig")
         found = (
             msgspec.json.decode(text, type=FormatOnly).format

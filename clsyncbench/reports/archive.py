@@ -5,22 +5,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from clsyncbench import cases
-from clsyncbench.outcomes import SetupError
+from clsyncbench import catalogue
+from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.text import slug
 from clsyncbench.records import store
-from clsyncbench.records.identity import Line, driver_family, driver_version, shown_version, version_order
+from clsyncbench.records.identity import HistoryKey, driver_family, driver_version, shown_version, version_order
 from clsyncbench.records.schema import Acceptance, Result, Run, Target
-from clsyncbench.text import slug
 from clsyncbench.verdicts.history import History
 
-MOST_SNAPSHOTS_A_LINE = 8
+MAX_SNAPSHOTS_A_LINE = 8
 
 
 @dataclass
 class Snapshot:
     """The newest result of each case for one build of a driver on one device, from runs of one mode."""
 
-    line: Line
+    line: HistoryKey
     run: Run
     target: Target
     by_name: dict[str, Result] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Snapshot:
     @property
     def results(self) -> list[Result]:
         """In the catalogue's order, then any that it no longer has."""
-        names = dict.fromkeys([*(name for name in cases.by_name() if name in self.by_name), *self.by_name])
+        names = dict.fromkeys([*(name for name in catalogue.by_name() if name in self.by_name), *self.by_name])
         return [self.by_name[name] for name in names]
 
     @property
@@ -50,14 +50,14 @@ class Snapshot:
         return f"{self.line.device} with {self.driver} on {self.line.machine}"
 
 
-def page_name(line: Line) -> str:
+def page_name(line: HistoryKey) -> str:
     return slug(f"{line.machine} {line.device} {line.driver}")
 
 
 @dataclass
 class Archive:
     histories: dict[str, History] = field(default_factory=dict)
-    snapshots: dict[Line, dict[tuple[str, str], Snapshot]] = field(default_factory=dict)
+    snapshots: dict[HistoryKey, dict[tuple[str, str], Snapshot]] = field(default_factory=dict)
     acceptances: list[Acceptance] = field(default_factory=list)
     unreadable: list[store.Unreadable] = field(default_factory=list)
 
@@ -73,7 +73,7 @@ class Archive:
                 snapshot = Snapshot(line, run, target)
             snapshot.update(run, target)
             kept[key] = snapshot
-            if len(kept) > MOST_SNAPSHOTS_A_LINE:
+            if len(kept) > MAX_SNAPSHOTS_A_LINE:
                 del kept[next(iter(kept))]
 
     @property

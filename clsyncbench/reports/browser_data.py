@@ -8,15 +8,15 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from clsyncbench.records.identity import Line, driver_family, version_order
+from clsyncbench.model.text import slug
+from clsyncbench.records.identity import HistoryKey, driver_family, version_order
 from clsyncbench.records.schema import Result
 from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
 from clsyncbench.reports.results import median_of, why_not
-from clsyncbench.text import slug
-from clsyncbench.verdicts.history import History, Series, Track
+from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.nights import nights_of, steps_in
 
-LEAST_STEP = 1.05
+MIN_STEP = 1.05
 
 
 def as_script(name: str, value: Any) -> bytes:
@@ -56,7 +56,7 @@ def comparison(archive: Archive) -> dict[str, Any]:
     }
 
 
-def _version_table(tracks: Sequence[Track]) -> dict[str, list[list[Any]]]:
+def _version_table(tracks: Sequence[DeviceHistory]) -> dict[str, list[list[Any]]]:
     """For each case, over the drivers of one family on one device: each version's median, interval and runs."""
     versions = sorted(
         {build.version: version_order(build.reported) for track in tracks for build in track.builds.values()}.items(),
@@ -83,7 +83,7 @@ def _version_table(tracks: Sequence[Track]) -> dict[str, list[list[Any]]]:
     return table
 
 
-def _series(series: Series) -> dict[str, Any]:
+def _series(series: CaseHistory) -> dict[str, Any]:
     failures = [(run, outcome) for run, outcome in zip(series.runs, series.outcomes, strict=True) if outcome != "ok"]
     return {
         "per": series.latest.per,
@@ -92,20 +92,20 @@ def _series(series: Series) -> dict[str, Any]:
         "medians": series.run_medians_s.tolist(),
         "lows": series.lows_s.tolist(),
         "highs": series.highs_s.tolist(),
-        "steps": steps_in(nights_of(series), LEAST_STEP) if series.timed_runs else [],
+        "steps": steps_in(nights_of(series), MIN_STEP) if series.timed_runs else [],
         "gaps": failures if series.timed_runs else [],
         "reason": "" if series.latest.median_s else why_not(series.latest),
     }
 
 
-def _changes(track: Track) -> list[tuple[int, str]]:
+def _changes(track: DeviceHistory) -> list[tuple[int, str]]:
     steps = ((number, build.change_from(before)) for (_, before), (number, build) in pairwise(track.builds.items()))
     return [(number, change) for number, change in steps if change]
 
 
 def histories(history: History) -> dict[str, dict[str, Any]]:
     """By the name of each device and driver's page."""
-    families: dict[tuple[str, str, int], dict[Line, Track]] = {}
+    families: dict[tuple[str, str, int], dict[HistoryKey, DeviceHistory]] = {}
     for line, track in history.tracks.items():
         info = track.target.device
         families.setdefault((line.device, driver_family(info), info.address_bits), {})[line] = track

@@ -1,6 +1,6 @@
 """One device's report, as tables. The site, Markdown and the terminal all show these."""
 
-from clsyncbench import cases
+from clsyncbench import catalogue
 from clsyncbench.reports.archive import Snapshot
 from clsyncbench.reports.findings import answer_table, capability_table, question_table, visibility_table
 from clsyncbench.reports.results import cautions, core_trip_range_ns, outcome_counts, result_tables
@@ -8,7 +8,7 @@ from clsyncbench.reports.tables import Table
 
 
 def snapshot_cautions(snapshot: Snapshot) -> list[str]:
-    known = cases.by_name()
+    known = catalogue.by_name()
     other_method = {
         r.benchmark for r in snapshot.results if r.name in known and r.version != known[r.name].benchmark.version
     }

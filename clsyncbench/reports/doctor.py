@@ -1,21 +1,21 @@
 """The doctor's answers."""
 
-from clsyncbench import units
+from clsyncbench.host.folders import KERNELS
 from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Target
+from clsyncbench.reports import units
 from clsyncbench.reports.findings import answer_table, question_table, visibility_table
 from clsyncbench.reports.results import why_not
 from clsyncbench.reports.tables import Table
-from clsyncbench.shipped_files import KERNELS
-from clsyncbench.supervisor.examination import Examination
+from clsyncbench.workflows.doctor import Diagnosis
 
 
-def _fitness(examination: Examination) -> Table:
-    host = examination.host
+def _fitness(diagnosis: Diagnosis) -> Table:
+    host = diagnosis.host
     faults = {
         "With one usable core, nothing that spins can run on a CPU device.": host.usable_cores < 2,
-        f"Other work keeps {examination.busy_cores:.1f} cores busy: stop it, or timings will be noisy.": (
-            host.is_crowded_by(examination.busy_cores)
+        f"Other work keeps {diagnosis.busy_cores:.1f} cores busy: stop it, or timings will be noisy.": (
+            host.is_crowded_by(diagnosis.busy_cores)
         ),
         f"The {host.governor} governor changes the clock speed: `performance` is steadier.": (
             host.governor not in ("", "performance")
@@ -23,16 +23,16 @@ def _fitness(examination: Examination) -> Table:
     }
     found = [fault for fault, applies in faults.items() if applies]
     governor = host.governor or "not visible"
-    facts = f"{host.usable_cores} usable cores, {examination.busy_cores:.1f} busy, governor {governor}."
+    facts = f"{host.usable_cores} usable cores, {diagnosis.busy_cores:.1f} busy, governor {governor}."
     return Table(
         "Is this machine fit for measuring?",
         sentences=[f"{'Not quite' if found else 'Yes'}: {facts}", *found],
     )
 
 
-def _drivers(examination: Examination) -> Table:
-    loaded = [f"{target_title(target)} loads." for target in examination.targets]
-    others = [f"{problem.driver}: {problem.reason}." for problem in examination.problems]
+def _drivers(diagnosis: Diagnosis) -> Table:
+    loaded = [f"{target_title(target)} loads." for target in diagnosis.targets]
+    others = [f"{problem.driver}: {problem.reason}." for problem in diagnosis.problems]
     return Table("Which drivers are there?", sentences=[*loaded, *others])
 
 
@@ -61,9 +61,9 @@ def _features(target: Target) -> Table:
     return Table("Does what it advertises work?", ["question", "guaranteed", "observed here"], rows)
 
 
-def doctor_tables(examination: Examination) -> list[Table]:
-    tables = [_drivers(examination), _fitness(examination)]
-    for target in examination.targets:
+def doctor_tables(diagnosis: Diagnosis) -> list[Table]:
+    tables = [_drivers(diagnosis), _fitness(diagnosis)]
+    for target in diagnosis.targets:
         tables += [Table(f"== {target_title(target)} =="), question_table(target), visibility_table(target)]
         tables += [_features(target), answer_table(target.results, str(KERNELS))]
     return tables

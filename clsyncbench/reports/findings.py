@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from clsyncbench import cases, units
-from clsyncbench.needs import Need
-from clsyncbench.outcomes import Outcome
-from clsyncbench.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
+from clsyncbench import catalogue
+from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
 from clsyncbench.records.schema import Finding, Result, Target
+from clsyncbench.reports import units
 from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of, why_not
 from clsyncbench.reports.signals import METHODS, choose
 from clsyncbench.reports.tables import Table
@@ -36,7 +37,7 @@ def visibility_table(target: Target) -> Table:
     rows = []
     for memory, description in MEMORIES.items():
         seen = [_said(target.findings.get(visibility_key(memory, access))) for access in ACCESSES]
-        promised = Need.SVM_ATOMICS in target.device.capabilities and visibility_guaranteed(memory, "atomic")
+        promised = Capability.SVM_ATOMICS in target.device.capabilities and visibility_guaranteed(memory, "atomic")
         same_reason = len(set(seen)) == 1 and seen[0].partition(" ")[0] in list(Outcome)
         rows.append([description, "atomic only" if promised else "no", *(seen[:1] if same_reason else seen)])
     return Table(title, ["memory", "guaranteed", *(f"observed: {access}" for access in ACCESSES)], rows)
@@ -44,8 +45,10 @@ def visibility_table(target: Target) -> Table:
 
 def capability_table(target: Target, results: Sequence[Result]) -> Table:
     rows = []
-    for need in Need:
-        relying = [result for result in results if (case := cases.by_name().get(result.name)) and need in case.needs]
+    for need in Capability:
+        relying = [
+            result for result in results if (case := catalogue.by_name().get(result.name)) and need in case.needs
+        ]
         tried = [result for result in relying if result.outcome is not Outcome.UNSUPPORTED]
         failed = next((result for result in tried if result.outcome.failed), None)
         if need not in target.device.capabilities:

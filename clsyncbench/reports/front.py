@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from clsyncbench import cases, units
+from clsyncbench import catalogue
+from clsyncbench.model.text import slug
 from clsyncbench.records.schema import is_noisy
+from clsyncbench.reports import units
 from clsyncbench.reports.archive import Archive, Snapshot
 from clsyncbench.reports.results import cores_moved, interval_of, median_of, why_not, width_ratio
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.tables import Table
 from clsyncbench.reports.verdicts import explanation, ratio_of
-from clsyncbench.text import slug
 from clsyncbench.verdicts.check import Checker, unreadable_newest
 
-LEAST_RATIO = 1.05
+MIN_RATIO = 1.05
 HEADLINES = {
     "Launch and clFinish": "roundtrip.launch(wait=finish)",
     "SVM ping-pong": "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)",
@@ -62,7 +63,7 @@ def headline_figures(snapshot: Snapshot) -> list[Figure]:
 
 def marks(snapshot: Snapshot) -> list[str]:
     """Why a row's figures are not like the others'."""
-    known, run = cases.by_name(), snapshot.run
+    known, run = catalogue.by_name(), snapshot.run
     shown = [snapshot.by_name[name] for name in HEADLINES.values() if name in snapshot.by_name]
     applying = {
         "noisy host": is_noisy(run, snapshot.target),
@@ -80,7 +81,7 @@ def regression_table(archive: Archive) -> Table:
         unreadable = [file for file in archive.unreadable if file.path.parent.name == slug(machine)]
         judgements = [
             *unreadable_newest(unreadable, history.newest.id),
-            *Checker(history, acceptances, LEAST_RATIO).judgements(),
+            *Checker(history, acceptances, MIN_RATIO).judgements(),
         ]
         found = sorted((j for j in judgements if j.is_regression), key=lambda judgement: judgement.badness)
         rows += [

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from clsyncbench.outcomes import SetupError
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records.store import write_whole
 
 MANIFEST = ".clsyncbench-files"

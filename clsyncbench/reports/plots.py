@@ -1,4 +1,4 @@
-"""A device's plots, as SVG. Series differ in marker or dash as well as in colour."""
+"""A device's plots, as SVG. CaseHistory differ in marker or dash as well as in colour."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -13,11 +13,13 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
-from clsyncbench import cases, histogram, units
-from clsyncbench.names import CONTROL, labelled
+from clsyncbench import catalogue
+from clsyncbench.model.names import CONTROL, labelled
+from clsyncbench.model.text import one_line
 from clsyncbench.records.schema import Result
+from clsyncbench.reports import units
 from clsyncbench.reports.signals import in_one_host_state, working_methods
-from clsyncbench.text import one_line
+from clsyncbench.stats import histogram
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -95,7 +97,7 @@ def _legend_beside(axes: Axes) -> None:
 
 
 def _ladder(results: Sequence[Result]) -> bytes:
-    wide = {name for name, case in cases.by_name().items() if case.wide}
+    wide = {name for name, case in catalogue.by_name().items() if case.wide}
     results = in_one_host_state([result for result in results if result.name not in wide] or results)
     if not (methods := working_methods(results)):
         return b""

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from clsyncbench import units
-from clsyncbench.host_states import SAME_STATE_FACTOR
-from clsyncbench.outcomes import Outcome
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.identity import target_title
-from clsyncbench.records.schema import Problem, Result, Run, Target, is_noisy
+from clsyncbench.records.schema import DriverError, Result, Run, Target, is_noisy
+from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
+from clsyncbench.stats.distance import SAME_STATE_FACTOR
 
 QUICK_CAUTION = "A --quick run: one process and no intervals. Do not quote its numbers."
 
@@ -149,7 +149,7 @@ def summary_of(run: Run, target: Target) -> str:
     return " ".join([f"{target_title(target)}: {outcome_counts(target.results)}.", *cautions(run, target)])
 
 
-def problem_table(problems: Sequence[Problem]) -> list[Table]:
+def problem_table(problems: Sequence[DriverError]) -> list[Table]:
     rows = [[problem.driver, "skipped" if problem.expected else "FAILED", problem.reason] for problem in problems]
     return [Table("Drivers that gave no device", ["", "", ""], rows)] if rows else []
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from clsyncbench.host_states import states_of
-from clsyncbench.ranks import median_interval
 from clsyncbench.records.schema import Result
+from clsyncbench.stats.distance import states_of
+from clsyncbench.stats.intervals import median_interval
 
 # Each with the file that holds its kernel.
 METHODS = {
@@ -21,7 +21,7 @@ METHODS = {
 # An unguaranteed method must win by this much to be named first.
 WORTH_THE_RISK = 1.25
 WORTH_A_SECOND_NAME = 1.1
-LEAST_STATE_SHARE = 0.1
+MIN_STATE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def in_one_host_state(results: Sequence[Result]) -> list[Result]:
     if not len(trips):
         return list(results)
     states = states_of(trips)
-    common = np.isin(states, np.flatnonzero(np.bincount(states) >= LEAST_STATE_SHARE * len(trips)))
+    common = np.isin(states, np.flatnonzero(np.bincount(states) >= MIN_STATE_SHARE * len(trips)))
     near_ns = trips[states == states[common][trips[common].argmin()]].max() if common.any() else trips.max()
 
     def narrowed(result: Result) -> Result:

@@ -5,7 +5,8 @@ from typing import Any
 
 import jinja2
 
-from clsyncbench import __version__, cases
+from clsyncbench import __version__, catalogue
+from clsyncbench.model.text import printable
 from clsyncbench.reports import browser_data, front
 from clsyncbench.reports.archive import Archive, Snapshot, page_name
 from clsyncbench.reports.device import behaviour_tables, device_tables, provenance_table, snapshot_cautions
@@ -14,7 +15,6 @@ from clsyncbench.reports.output import replace_files
 from clsyncbench.reports.plots import device_plots
 from clsyncbench.reports.results import outcome_counts, result_tables
 from clsyncbench.reports.tables import as_markdown
-from clsyncbench.text import printable
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -77,7 +77,7 @@ def build_site(archive: Archive, results: Path, output: Path, with_asv: bool) ->
     for history in archive.histories.values():
         for name, data in browser_data.histories(history).items():
             pages.files[f"data/history-{name}.js"] = browser_data.as_script("lineHistory", data)
-    pages.add("catalogue.html", "catalogue.html", benchmarks=cases.benchmarks())
+    pages.add("catalogue.html", "catalogue.html", benchmarks=catalogue.benchmarks())
     if with_asv:
         from clsyncbench.airspeed.sites import asv_sites
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from clsyncbench.text import markdown, one_line
+from clsyncbench.model.text import markdown, one_line
 
 
 @dataclass(frozen=True)

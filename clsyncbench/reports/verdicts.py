@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
-from clsyncbench import units
+from clsyncbench.model.text import printable
+from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
-from clsyncbench.text import printable
 from clsyncbench.verdicts.judgement import Judgement, Verdict
 
 

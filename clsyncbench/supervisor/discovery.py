@@ -11,17 +11,17 @@ import msgspec
 from clsyncbench.drivers.download import cache_folder, installed_prefix
 from clsyncbench.drivers.locate import libraries_at
 from clsyncbench.drivers.spec import SYSTEM, Spec, parse_spec
-from clsyncbench.outcomes import NoNumber, SetupError
+from clsyncbench.model.outcomes import CaseAborted, SetupError
+from clsyncbench.model.text import publishable
 from clsyncbench.records.identity import answers_to, driver_family, hardware_name, title_of
-from clsyncbench.records.schema import DeviceInfo, Problem
-from clsyncbench.supervisor.bench import Bench, Driver
-from clsyncbench.text import publishable
+from clsyncbench.records.schema import DeviceInfo, DriverError
+from clsyncbench.supervisor.workspace import Driver, Workspace
 
 SYSTEM_32 = "system32"
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredDevice:
     """A device that a driver offers."""
 
     spec: Spec
@@ -41,28 +41,28 @@ class Found:
 @dataclass
 class Survey:
     specs: list[str] = field(default_factory=list)
-    devices: list[Found] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    devices: list[DiscoveredDevice] = field(default_factory=list)
+    problems: list[DriverError] = field(default_factory=list)
 
 
 class _Surveyor:
-    def __init__(self, bench: Bench) -> None:
-        self.bench, self.survey = bench, Survey()
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.survey = workspace, Survey()
 
     def note(self, spec: Spec, name: str, reason: str, expected: bool = False) -> None:
-        self.survey.problems.append(Problem(spec.alias, name, publishable(reason), expected))
+        self.survey.problems.append(DriverError(spec.alias, name, publishable(reason), expected))
 
     def add(self, spec: Spec, python: str | None = None) -> None:
         self.survey.specs.append(spec.alias)
         registered = spec.alias in (SYSTEM, SYSTEM_32)
         try:
             if registered:
-                with self.bench.plain_worker(python) as worker:
+                with self.workspace.plain_worker(python) as worker:
                     entries = [(f"{spec.alias}:{name}", library) for name, library in worker.ask("registered")]
             else:
-                path = spec.path or installed_prefix(spec, self.bench.say)
+                path = spec.path or installed_prefix(spec, self.workspace.say)
                 entries = [(spec.alias, library) for library in libraries_at(path)]
-        except (SetupError, NoNumber) as error:
+        except (SetupError, CaseAborted) as error:
             return self.note(spec, spec.alias, str(error).replace(str(spec.path), "its path"))
         if not entries:
             self.note(spec, spec.alias, "no OpenCL driver is installed", expected=True)
@@ -75,11 +75,11 @@ class _Surveyor:
         if not driver.library:
             return self.note(spec, name, "its .icd file is not one line of text that names a library")
         try:
-            with self.bench.worker(driver) as worker:
+            with self.workspace.worker(driver) as worker:
                 reply = worker.ask("devices", library=driver.library, memos=str(cache_folder() / "digests"))
-        except NoNumber as ending:
-            stale = f"{Path(driver.library).name}: cannot open" in str(ending)
-            return self.note(spec, name, f"{ending}{' (a stale .icd file?)' * (stale and one_of_many)}")
+        except CaseAborted as failure:
+            stale = f"{Path(driver.library).name}: cannot open" in str(failure)
+            return self.note(spec, name, f"{failure}{' (a stale .icd file?)' * (stale and one_of_many)}")
         if reply["path"] in loaded:
             return self.note(spec, name, f"a duplicate of {loaded[reply['path']]}", expected=True)
         loaded[reply["path"]] = name
@@ -92,7 +92,7 @@ class _Surveyor:
         twins: Counter[str] = Counter()
         # By slot, since a driver may list identical cards in any order.
         for index, info in sorted(enumerate(infos), key=lambda entry: entry[1].pci_address):
-            found = Found(
+            found = DiscoveredDevice(
                 spec, alias, driver, index, info, twins[hardware_name(info)], reply["packages"], reply["hash"]
             )
             twins[hardware_name(info)] += 1
@@ -101,10 +101,10 @@ class _Surveyor:
 
 
 def survey_drivers(
-    bench: Bench, specs: list[Spec], had_system_driver: Callable[[], bool], python32: str | None = None
+    workspace: Workspace, specs: list[Spec], had_system_driver: Callable[[], bool], python32: str | None = None
 ) -> Survey:
     """With no spec: the system's drivers, or on a machine that never had one, a downloaded one."""
-    surveyor = _Surveyor(bench)
+    surveyor = _Surveyor(workspace)
     survey = surveyor.survey
     for spec in specs or [parse_spec(SYSTEM)]:
         surveyor.add(spec)
@@ -118,7 +118,7 @@ def survey_drivers(
     return survey
 
 
-def chosen_devices(survey: Survey, text: str) -> list[Found]:
+def chosen_devices(survey: Survey, text: str) -> list[DiscoveredDevice]:
     devices = [found for found in survey.devices if answers_to(text, found.info, found.alias, found.twin)]
     if survey.devices and not devices:
         raise SetupError(f"--device {text!r} matches none of: {'; '.join(found.title for found in survey.devices)}")

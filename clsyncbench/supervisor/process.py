@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from clsyncbench.outcomes import NoNumber, Outcome, SetupError
-from clsyncbench.shipped_files import PACKAGE
+from clsyncbench.host.folders import PACKAGE
+from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError
 
 # Compilers are slow, and slower on a busy host.
 DEADLINE_FACTORS = {"start": 3, "build": 6, "first launch": 3, "compile": 60}
@@ -24,7 +24,7 @@ LEAVING_S, DYING_S = 0.5, 5
 class Worker:
     def __init__(self, python: str | None, environment: Mapping[str, str], deadline_s: float) -> None:
         self.deadline_s, self.phase, self.received = deadline_s, "start", b""
-        self.chatter = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
+        self.stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
         command = [python or sys.executable, "-I" if python else "-P", str(PACKAGE / "worker" / "start.py")]
         try:
             # A session of its own: Ctrl-C reaches only us, and one signal ends all that the driver started.
@@ -32,7 +32,7 @@ class Worker:
                 command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=self.chatter,
+                stderr=self.stderr,
                 env=environment,
                 bufsize=0,
                 start_new_session=True,
@@ -47,7 +47,7 @@ class Worker:
         self.stop()
 
     def stop(self) -> None:
-        if self.chatter.closed:
+        if self.stderr.closed:
             return
         assert self.process.stdin is not None
         self.process.stdin.close()
@@ -58,22 +58,22 @@ class Worker:
             os.killpg(self.process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):  # Stuck inside the operating system's part of the driver.
             self.process.wait(DYING_S)
-        for stream in (self.process.stdout, self.chatter):
+        for stream in (self.process.stdout, self.stderr):
             assert stream is not None
             stream.close()
 
     def ask(self, do: str, **arguments: Any) -> Any:
-        """The worker's answer, or NoNumber with the outcome. Each new phase restarts the deadline."""
+        """The worker's answer, or CaseAborted with the outcome. Each new phase restarts the deadline."""
         assert self.process.stdin is not None
-        # Only this request's chatter is kept, so a chatty driver cannot fill the disk.
-        self.chatter.seek(0)
-        self.chatter.truncate()
+        # Only this request's stderr is kept, so a chatty driver cannot fill the disk.
+        self.stderr.seek(0)
+        self.stderr.truncate()
         with suppress(BrokenPipeError):
             self.process.stdin.write(json.dumps({"do": do, **arguments}).encode() + b"\n")
         while "phase" in (message := self._next_message(arguments.get("budget_s", 0))):
             self.phase = message["phase"]
         if "outcome" in message:
-            raise NoNumber(Outcome(message["outcome"]), message["reason"])
+            raise CaseAborted(Outcome(message["outcome"]), message["reason"])
         return message["value"]
 
     def _next_message(self, budget_s: float) -> dict[str, Any]:
@@ -88,12 +88,12 @@ class Worker:
             elif self.process.poll() is not None:  # A child of the driver's can hold the pipe open.
                 raise self._death()
             elif time.monotonic() > give_up:
-                raise NoNumber(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.phase}")
+                raise CaseAborted(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.phase}")
         line, _, self.received = self.received.partition(b"\n")
         message: dict[str, Any] = json.loads(line)
         return message
 
-    def _death(self) -> NoNumber:
+    def _death(self) -> CaseAborted:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(DYING_S)
         status = self.process.returncode or 0
@@ -102,6 +102,6 @@ class Worker:
             if status < 0
             else f"exited with status {status}"
         )
-        self.chatter.seek(max(0, self.chatter.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
-        last_words = self.chatter.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return NoNumber(Outcome.CRASHED, f"the worker {cause} in {self.phase}{last_words and ': '}{last_words}")
+        self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
+        last_words = self.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return CaseAborted(Outcome.CRASHED, f"the worker {cause} in {self.phase}{last_words and ': '}{last_words}")

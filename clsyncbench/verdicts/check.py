@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from clsyncbench.cases import matcher
+from clsyncbench.catalogue import matcher
 from clsyncbench.drivers.spec import SYSTEM
-from clsyncbench.names import CONTROL, asv_benchmark_name
-from clsyncbench.outcomes import Outcome
-from clsyncbench.records.identity import Line
+from clsyncbench.model.names import CONTROL, asv_benchmark_name
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.records.identity import HistoryKey
 from clsyncbench.records.schema import Acceptance
 from clsyncbench.records.store import RECORD_NAME, Unreadable
-from clsyncbench.verdicts.history import History, Series, Track
+from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.judgement import Judgement, Verdict
-from clsyncbench.verdicts.nights import LEAST_HISTORY, judge_latest, nights_of
+from clsyncbench.verdicts.nights import MIN_HISTORY, judge_latest, nights_of
 
 # The chance of a false red in one night, over all cases, were noise normal. Real noise makes it a few times that.
 ERROR_RATE = 0.001
-TOO_LITTLE_HISTORY = f"too little history to judge its timing: that takes {LEAST_HISTORY} earlier default runs"
+TOO_LITTLE_HISTORY = f"too little history to judge its timing: that takes {MIN_HISTORY} earlier default runs"
 
 
 def unreadable_newest(unreadable: Sequence[Unreadable], newest_id: str) -> list[Judgement]:
@@ -35,7 +35,7 @@ def unreadable_newest(unreadable: Sequence[Unreadable], newest_id: str) -> list[
 class Checker:
     history: History
     acceptances: Sequence[Acceptance]
-    least_ratio: float
+    min_ratio: float
     max_age: timedelta | None = None
 
     def _accepted(self, case: str = "") -> int:
@@ -46,13 +46,13 @@ class Checker:
         )
         return bisect.bisect_right(self.history.runs, max(covering, default=""), key=lambda mark: mark.id) - 1
 
-    def _began(self, track: Track, number: int) -> str:
+    def _began(self, track: DeviceHistory, number: int) -> str:
         earlier = [build for run, build in track.builds.items() if run < number]
         build = track.builds[number]
         change = build.change_from(earlier[-1]) if earlier else ""
         return f"run {self.history.runs[number].id}, driver {change or f'{build.version} (unchanged)'}"
 
-    def _rerun(self, line: Line, track: Track, case: str) -> str:
+    def _rerun(self, line: HistoryKey, track: DeviceHistory, case: str) -> str:
         target = track.target
         known = target.spec == SYSTEM or target.package_version
         spec = target.spec if known else "PATH" if target.spec.startswith("path-") else f"{target.spec}=PATH"
@@ -90,7 +90,7 @@ class Checker:
         if newest.complete and not newest.targets:
             yield Judgement(subject, "", Verdict.BROKEN, reason="it measured no device")
 
-    def _outcome(self, subject: str, track: Track, name: str, series: Series) -> Judgement:
+    def _outcome(self, subject: str, track: DeviceHistory, name: str, series: CaseHistory) -> Judgement:
         latest = series.latest
         start = max(0, bisect.bisect_right(series.runs, self._accepted(name)) - 1)
         reason = f"{latest.outcome}: {latest.reason}"
@@ -105,17 +105,15 @@ class Checker:
                 )
         return Judgement(subject, name, Verdict.UNJUDGED, reason=reason)
 
-    def _timing(self, subject: str, track: Track, name: str, series: Series, cases: int) -> Judgement:
+    def _timing(self, subject: str, track: DeviceHistory, name: str, series: CaseHistory, cases: int) -> Judgement:
         unjudged = Judgement(subject, name, Verdict.UNJUDGED, reason=TOO_LITTLE_HISTORY)
-        if len(series.timed_runs) <= LEAST_HISTORY:
+        if len(series.timed_runs) <= MIN_HISTORY:
             return unjudged
         nights = nights_of(series)
-        trend = judge_latest(nights, self._accepted(name), ERROR_RATE / cases, self.least_ratio)
+        trend = judge_latest(nights, self._accepted(name), ERROR_RATE / cases, self.min_ratio)
         if trend is None:
             return (
-                unjudged
-                if len(nights.runs) <= LEAST_HISTORY
-                else replace(unjudged, reason="it is the accepted baseline")
+                unjudged if len(nights.runs) <= MIN_HISTORY else replace(unjudged, reason="it is the accepted baseline")
             )
         judgement = Judgement(subject, name, trend.verdict, trend.ratio, trend.low, trend.high)
         if trend.verdict is Verdict.SLOWER:
@@ -134,7 +132,7 @@ class Checker:
             else judgement
         )
 
-    def _line(self, line: Line, track: Track, cases: int) -> Iterator[Judgement]:
+    def _line(self, line: HistoryKey, track: DeviceHistory, cases: int) -> Iterator[Judgement]:
         subject, accepted, last = f"{line.device} with {line.driver}", self._accepted(), max(track.builds)
         if track.missing_in:
             if accepted < track.missing_in[0]:

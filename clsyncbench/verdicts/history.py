@@ -4,8 +4,8 @@ from array import array
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from clsyncbench.outcomes import Outcome
-from clsyncbench.records.identity import Build, Line, Roster, answers_to
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.records.identity import Build, DeviceRegistry, HistoryKey, answers_to
 from clsyncbench.records.schema import Mode, Result, Run, Target, is_noisy
 
 
@@ -16,7 +16,7 @@ class RunMark:
     failed_drivers: frozenset[str]
 
 
-class Series:
+class CaseHistory:
     """One case under one method version. Runs are numbered by their place in the machine's history."""
 
     def __init__(self, latest: Result) -> None:
@@ -42,12 +42,12 @@ class Series:
 
 
 @dataclass
-class Track:
+class DeviceHistory:
     """One device with one driver."""
 
     target: Target
     builds: dict[int, Build] = field(default_factory=dict)
-    series: dict[str, Series] = field(default_factory=dict)
+    series: dict[str, CaseHistory] = field(default_factory=dict)
     last_advertised: dict[str, int] = field(default_factory=dict)
     noisy: bool = False
     missing_in: list[int] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Track:
             series = self.series.get(name)
             # Another method's numbers are no baseline.
             if series is None or series.latest.version != result.version:
-                series = self.series[name] = Series(result)
+                series = self.series[name] = CaseHistory(result)
             series.add(number, result, run.mode)
 
     def was_asked_for(self, run: Run) -> bool:
@@ -73,12 +73,12 @@ class History:
     newest: Run
 
     def __init__(self) -> None:
-        self.roster = Roster()
+        self.registry = DeviceRegistry()
         self.runs: list[RunMark] = []
-        self.tracks: dict[Line, Track] = {}
+        self.tracks: dict[HistoryKey, DeviceHistory] = {}
 
-    def add(self, run: Run) -> list[Line]:
-        number, lines = len(self.runs), self.roster.lines(run)
+    def add(self, run: Run) -> list[HistoryKey]:
+        number, lines = len(self.runs), self.registry.lines(run)
         failed = frozenset(problem.driver for problem in run.problems if not problem.expected)
         self.runs.append(RunMark(run.id, run.started, failed))
         self.newest = run
@@ -86,5 +86,5 @@ class History:
             if run.complete and line not in lines and track.was_asked_for(run):
                 track.missing_in.append(number)
         for line, target in zip(lines, run.targets, strict=True):
-            self.tracks.setdefault(line, Track(target)).add(number, run, target)
+            self.tracks.setdefault(line, DeviceHistory(target)).add(number, run, target)
         return lines

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from clsyncbench.names import CONTROL
+from clsyncbench.model.names import CONTROL
 
 
 class Verdict(StrEnum):
@@ -50,12 +50,12 @@ class Judgement:
         return list(Verdict).index(self.verdict), -(self.ratio or 0)
 
 
-def verdict_on(ratio: float, low: float | None, high: float | None, least_ratio: float) -> Verdict:
+def verdict_on(ratio: float, low: float | None, high: float | None, min_ratio: float) -> Verdict:
     """A change must be both certain and large enough. `same` means that no large enough change is plausible."""
     if low is None or high is None:
         return Verdict.INCONCLUSIVE
-    if low > 1 and ratio >= least_ratio:
+    if low > 1 and ratio >= min_ratio:
         return Verdict.SLOWER
-    if high < 1 and ratio <= 1 / least_ratio:
+    if high < 1 and ratio <= 1 / min_ratio:
         return Verdict.FASTER
-    return Verdict.SAME if 1 / least_ratio < low and high < least_ratio else Verdict.INCONCLUSIVE
+    return Verdict.SAME if 1 / min_ratio < low and high < min_ratio else Verdict.INCONCLUSIVE

@@ -11,18 +11,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from clsyncbench.host_states import explained_by_host, states_of
-from clsyncbench.verdicts.history import Series
+from clsyncbench.stats.distance import explained_by_host, states_of
+from clsyncbench.verdicts.history import CaseHistory
 from clsyncbench.verdicts.judgement import GROSS, Verdict, verdict_on
 
 Floats = NDArray[np.float64]
-LEAST_HISTORY, BASELINE_RUNS, NOISE_RUNS = 5, 20, 60
+MIN_HISTORY, BASELINE_RUNS, NOISE_RUNS = 5, 20, 60
 # So many runs in a row that are faster become the new baseline.
 SETTLING_RUNS = 5
 # No two nights agree better than this, however steady each was in itself.
 NIGHT_NOISE = 0.01
 MAD_TO_SIGMA = 1.4826
-MOST_STATES = 4
+MAX_STATES = 4
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ def _by_run(logs: Floats, runs: NDArray[np.int64], count: int) -> tuple[Floats, 
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, sizes
 
 
-def nights_of(series: Series) -> Nights:
+def nights_of(series: CaseHistory) -> Nights:
     count = len(series.timed_runs)
     runs = np.repeat(np.arange(count), series.processes)
     logs = np.log(np.maximum(np.array(series.medians_s, float), 1e-30))
     states = states_of(trips_ns := np.array(series.core_trips_ns))
     weighted, weights = np.zeros(count), np.zeros(count)
-    for state in range(min(MOST_STATES, states.max(initial=-1) + 1)):
+    for state in range(min(MAX_STATES, states.max(initial=-1) + 1)):
         mine, my_runs = logs[states == state], runs[states == state]
         medians, sizes = _by_run(mine, my_runs, count)
         # Runs that met two states give the offset between them, whatever the driver did in between.
@@ -88,7 +88,7 @@ def nights_of(series: Series) -> Nights:
                     continue
                 offset = apart
         steps = np.diff(mine)[np.diff(my_runs) == 0]
-        if state and len(steps) < LEAST_HISTORY:
+        if state and len(steps) < MIN_HISTORY:
             continue
         variance = _spread(steps) ** 2 / 2 if len(steps) else 0
         weight = sizes / (math.pi / 2 * variance + 1e-6)
@@ -102,7 +102,7 @@ def nights_of(series: Series) -> Nights:
 def noise_of(nights: Nights) -> tuple[Floats, float]:
     """Each run's standard error, and its degrees of freedom. It comes from night-to-night differences, which a step
     or a drift hardly enlarges, and leaves out the two runs being judged."""
-    past = slice(max(0, len(nights.values) - 2 - NOISE_RUNS), max(LEAST_HISTORY, len(nights.values) - 2))
+    past = slice(max(0, len(nights.values) - 2 - NOISE_RUNS), max(MIN_HISTORY, len(nights.values) - 2))
     values, errors = nights.values[past], nights.errors[past]
     standardized = np.diff(values) / np.hypot(errors[1:], errors[:-1])
     return nights.errors * max(1.0, _spread(standardized)), len(standardized)
@@ -126,16 +126,16 @@ def _baseline(values: Floats, limits: Floats, start: int, seed: int) -> tuple[fl
         start, seed = start + 1 + int(settled[0]), SETTLING_RUNS
 
 
-def judge_latest(nights: Nights, accepted: int, error_rate: float, least_ratio: float) -> Trend | None:
+def judge_latest(nights: Nights, accepted: int, error_rate: float, min_ratio: float) -> Trend | None:
     """`accepted` is the run that the baseline must not start before. None if there is too little to go by."""
     values, count = nights.values, len(nights.values)
     start = max(0, int(np.searchsorted(nights.runs, accepted, side="right")) - 1)
-    if count <= LEAST_HISTORY or start == count - 1:
+    if count <= MIN_HISTORY or start == count - 1:
         return None
     errors, freedom = noise_of(nights)
     # Two runs in a row must pass the limit, so each may do so with the square root of the error rate.
     quantile = float(stdtrit(freedom, 1 - math.sqrt(error_rate)))
-    least = math.log(least_ratio)
+    least = math.log(min_ratio)
     past = max(start + 1, count - 2)
     centre, members = _baseline(values[:past], np.maximum(quantile * errors[:past], least), start, 1 if start else 3)
     widths = quantile * np.hypot(errors, _median(errors) * math.sqrt(math.pi / 2 / members))
@@ -152,19 +152,19 @@ def judge_latest(nights: Nights, accepted: int, error_rate: float, least_ratio: 
     level = _median(excess[nights.runs >= since][-SETTLING_RUNS:]) if confirmed else excess[-1]
     width = _median(widths[first:][over]) if confirmed else widths[-1]
     ratio, low, high = (math.exp(min(level + sign * width, 700)) for sign in (0, -1, 1))
-    verdict = Verdict.SLOWER if confirmed else verdict_on(ratio, low, high, least_ratio)
+    verdict = Verdict.SLOWER if confirmed else verdict_on(ratio, low, high, min_ratio)
     unconfirmed = verdict is Verdict.SLOWER and not confirmed
     return Trend(Verdict.INCONCLUSIVE if unconfirmed else verdict, ratio, low, high, since, unconfirmed)
 
 
-def steps_in(nights: Nights, least_ratio: float) -> list[tuple[int, float]]:
+def steps_in(nights: Nights, min_ratio: float) -> list[tuple[int, float]]:
     """Runs at which the level changed and stayed changed for three runs, each with its ratio."""
-    if len(nights.values) <= LEAST_HISTORY:
+    if len(nights.values) <= MIN_HISTORY:
         return []
     errors, _ = noise_of(nights)
     windows = np.sort(sliding_window_view(nights.values, 3), axis=1)
     before, after = windows[:-3], windows[3:]
     change = after[:, 1] - before[:, 1]
     gap = np.maximum(after[:, 0] - before[:, 2], before[:, 0] - after[:, 2])
-    found = (gap > 3 * _median(errors)) & (np.abs(change) > math.log(least_ratio))
+    found = (gap > 3 * _median(errors)) & (np.abs(change) > math.log(min_ratio))
     return [(int(nights.runs[index + 3]), math.exp(change[index])) for index in np.flatnonzero(found)]

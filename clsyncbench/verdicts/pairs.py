@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from clsyncbench.host_states import explained_by_host, states_of
-from clsyncbench.outcomes import Outcome
-from clsyncbench.ranks import Stratum, ratio_interval
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.schema import Result
+from clsyncbench.stats.distance import explained_by_host, states_of
+from clsyncbench.stats.intervals import Stratum, ratio_interval
 from clsyncbench.verdicts.judgement import GROSS, Judgement, Verdict, verdict_on
 
 # The chance of any false `slower` in a whole comparison. A false `faster` has the same again.
 ERROR_RATE = 0.04
 # Processes a side at each look, and the look's share of the error rate.
-LOOKS = {10: 0.1, 20: 0.2, 40: 0.7}
+STAGES = {10: 0.1, 20: 0.2, 40: 0.7}
 Pairs = Mapping[str, tuple[Result, Result]]
 
 
@@ -28,7 +28,7 @@ def _strata(before: Result, after: Result, same_host: bool) -> list[Stratum]:
 
 
 def judge(
-    subject: str, before: Result, after: Result, error_rate: float, least_ratio: float, same_host: bool
+    subject: str, before: Result, after: Result, error_rate: float, min_ratio: float, same_host: bool
 ) -> Judgement:
     unjudged = Judgement(subject, after.name, Verdict.UNJUDGED, reason=f"{after.outcome}: {after.reason}")
     if before.version != after.version:
@@ -47,13 +47,13 @@ def judge(
     if not (strata := _strata(before, after, same_host)):
         ratio, low, high = ratio_interval(_strata(before, after, same_host=False), 2 * error_rate)
         unexplained = math.log(ratio) - explained_by_host(math.log(ratio), before.core_trips_ns, after.core_trips_ns)
-        verdict = verdict_on(ratio, low, high, least_ratio) if abs(unexplained) > GROSS else Verdict.INCONCLUSIVE
+        verdict = verdict_on(ratio, low, high, min_ratio) if abs(unexplained) > GROSS else Verdict.INCONCLUSIVE
         return Judgement(
             subject, after.name, verdict, ratio, low, high, "the host's cores were never equally far apart"
         )
     ratio, low, high = ratio_interval(strata, 2 * error_rate)
     reason = "too few comparable processes for an interval" if low is None else ""
-    return Judgement(subject, after.name, verdict_on(ratio, low, high, least_ratio), ratio, low, high, reason)
+    return Judgement(subject, after.name, verdict_on(ratio, low, high, min_ratio), ratio, low, high, reason)
 
 
 def paired(before: Iterable[Result], after: Iterable[Result]) -> Pairs:
@@ -61,24 +61,24 @@ def paired(before: Iterable[Result], after: Iterable[Result]) -> Pairs:
     return {result.name: (old[result.name], result) for result in after if result.name in old}
 
 
-def judge_stored(subject: str, pairs: Pairs, cases: int, least_ratio: float, same_host: bool) -> list[Judgement]:
-    return [judge(subject, *pair, ERROR_RATE / cases, least_ratio, same_host) for pair in pairs.values()]
+def judge_stored(subject: str, pairs: Pairs, cases: int, min_ratio: float, same_host: bool) -> list[Judgement]:
+    return [judge(subject, *pair, ERROR_RATE / cases, min_ratio, same_host) for pair in pairs.values()]
 
 
-def judge_in_looks(
+def judge_in_stages(
     subject: str,
     names: Sequence[str],
     cases: int,
-    least_ratio: float,
+    min_ratio: float,
     measure: Callable[[Sequence[str], int], Pairs],
 ) -> list[Judgement]:
     """`measure` brings the named cases up to so many processes a side. Only undecided cases get more."""
     judgements: dict[str, Judgement] = {}
     undecided = names
-    for processes, share in LOOKS.items():
+    for processes, share in STAGES.items():
         pairs = measure(undecided, processes)
         for name in undecided:
-            judgements[name] = judge(subject, *pairs[name], share * ERROR_RATE / cases, least_ratio, same_host=True)
+            judgements[name] = judge(subject, *pairs[name], share * ERROR_RATE / cases, min_ratio, same_host=True)
         if not (undecided := [name for name in undecided if judgements[name].verdict is Verdict.INCONCLUSIVE]):
             break
     return list(judgements.values())

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from clsyncbench.cases import matcher
-from clsyncbench.outcomes import SetupError
+from clsyncbench.catalogue import matcher
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
 from clsyncbench.records.identity import answers_to, hardware_name, target_title
 from clsyncbench.records.schema import Run, Target
@@ -71,7 +71,7 @@ def _pair_targets(before: Side, after: Side) -> list[tuple[Target, Target | None
     return [(old, new) for old, new in pairs if new or (same_machine and old.spec in after.run.specs)]
 
 
-def compare_stored(before: Side, after: Side, patterns: Iterable[str], least_ratio: float) -> list[Judgement]:
+def compare_stored(before: Side, after: Side, patterns: Iterable[str], min_ratio: float) -> list[Judgement]:
     if before.run.mode != after.run.mode:
         raise SetupError(
             f"a {before.run.mode} run and a {after.run.mode} run are measured differently, and cannot be compared"
@@ -86,5 +86,5 @@ def compare_stored(before: Side, after: Side, patterns: Iterable[str], least_rat
     if not (cases := sum(len(pairs) for _, pairs in comparable)):
         raise SetupError("the two runs have no chosen case in common")
     for subject, pairs in comparable:
-        judgements += judge_stored(subject, pairs, cases, least_ratio, before.run.machine == after.run.machine)
+        judgements += judge_stored(subject, pairs, cases, min_ratio, before.run.machine == after.run.machine)
     return judgements

@@ -5,9 +5,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.native import library
-from clsyncbench.outcomes import NoNumber, Outcome
-from clsyncbench.worker.api import Api
+from clsyncbench.opencl.api import Api
 
 
 def prepare_loops(folders: list[Path]) -> Path:
@@ -25,7 +25,7 @@ def prepare_loops(folders: list[Path]) -> Path:
             with tempfile.TemporaryDirectory(dir=path.parent) as unfinished:
                 (Path(unfinished) / path.name).write_bytes(code)
                 return (Path(unfinished) / path.name).replace(path)
-    raise NoNumber(Outcome.CRASHED, "neither the cache nor the temporary folder can be written to")
+    raise CaseAborted(Outcome.CRASHED, "neither the cache nor the temporary folder can be written to")
 
 
 def link_loops(path: Path, api: Api) -> None:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from clsyncbench import histogram
-from clsyncbench.cases.declaration import Case
-from clsyncbench.host_states import SAME_STATE_FACTOR
-from clsyncbench.outcomes import NoNumber, Outcome, require
-from clsyncbench.timing.counting import Counting
-from clsyncbench.timing.host import core_trip_s
-from clsyncbench.timing.laps import Samples
-from clsyncbench.worker.device import Device
+from clsyncbench.catalogue.declaration import Case
+from clsyncbench.model.outcomes import CaseAborted, Outcome, require
+from clsyncbench.opencl.device import Device
+from clsyncbench.sampling.counter import CounterKernel
+from clsyncbench.sampling.host_threads import core_trip_s
+from clsyncbench.sampling.samples import Samples
+from clsyncbench.stats import histogram
+from clsyncbench.stats.distance import SAME_STATE_FACTOR
 
 ATTEMPTS = 2
 SOAK_WINDOW_S = 0.25
@@ -20,17 +20,19 @@ STALL_S, STALL_FACTOR = 1e-3, 20
 
 
 def launch_once(device: Device) -> None:
-    Counting(device).verify()
+    CounterKernel(device).verify()
 
 
 def _sample(device: Device, case: Case) -> Samples:
     with device.case_scope():
         try:
             return case.benchmark.measure(device, **case.params)
-        except NoNumber as ending:
-            if case.guaranteed or ending.outcome not in (Outcome.WRONG, Outcome.TIMEOUT):
+        except CaseAborted as failure:
+            if case.guaranteed or failure.outcome not in (Outcome.WRONG, Outcome.TIMEOUT):
                 raise
-            raise NoNumber(Outcome.UNSUPPORTED, f"not promised by OpenCL, and does not work here: {ending}") from None
+            raise CaseAborted(
+                Outcome.UNSUPPORTED, f"not promised by OpenCL, and does not work here: {failure}"
+            ) from None
 
 
 def _summary(samples: Samples) -> dict[str, Any]:
@@ -57,9 +59,9 @@ def _soak(device: Device, case: Case, soak_s: float) -> dict[str, Any]:
     while len(medians_s) < 2 or time.monotonic() - started < soak_s:
         try:
             samples = _sample(device, case)
-        except NoNumber as ending:
+        except CaseAborted as failure:
             when = f"after {time.monotonic() - started:.0f} s and {rounds} rounds: " if rounds else ""
-            raise NoNumber(ending.outcome, f"{when}{ending}") from None
+            raise CaseAborted(failure.outcome, f"{when}{failure}") from None
         summary = _summary(samples)
         medians_s.append(summary["median_s"])
         cpu_s.append(samples.cpu_s)

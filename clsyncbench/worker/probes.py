@@ -7,24 +7,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model.questions import ACCESSES, MEMORIES, visibility_key
 from clsyncbench.native import opencl
-from clsyncbench.needs import Need
-from clsyncbench.outcomes import NoNumber, Outcome
-from clsyncbench.questions import ACCESSES, MEMORIES, visibility_key
-from clsyncbench.timing import counting, groups
-from clsyncbench.timing.counting import Counting
-from clsyncbench.timing.resident import LINE_WORDS
-from clsyncbench.timing.stretching import Stretched
-from clsyncbench.worker.device import Device
-from clsyncbench.worker.kernel import Kernel
+from clsyncbench.opencl.device import Device
+from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.sampling import counter as counting
+from clsyncbench.sampling import groups
+from clsyncbench.sampling.counter import CounterKernel
+from clsyncbench.sampling.loop_kernel import LoopKernel
+from clsyncbench.sampling.resident import LINE_WORDS
 
-PATIENCE_S = 0.03
+TIMEOUT_S = 0.03
 ATTEMPTS = 2
 MEMORY_NEEDS = {
-    "svm": [Need.SVM_ATOMICS],
-    "system": [Need.SYSTEM_SVM],
-    "fine": [Need.FINE_SVM],
-    "coarse": [Need.COARSE_SVM],
+    "svm": [Capability.SVM_ATOMICS],
+    "system": [Capability.SYSTEM_SVM],
+    "fine": [Capability.FINE_SVM],
+    "coarse": [Capability.COARSE_SVM],
 }
 
 
@@ -40,7 +41,7 @@ def _yes_or_no(holds: bool, detail: str = "") -> Observation:
 
 def starts_unflushed(device: Device) -> Observation:
     """Asking for an event's status may itself flush. So sleep, and see how much of the kernel is then left."""
-    slow = Counting(device)
+    slow = CounterKernel(device)
     slow.last_for(15 * counting.SLOW_S)
 
     def wait_s(after_s: float) -> float:
@@ -61,28 +62,28 @@ def beside_host(device: Device) -> Observation:
 
 
 def long_loops(device: Device) -> Observation:
-    endless = counting.most_turns(device) == counting.ANY_TURNS
+    endless = counting.max_iterations(device) == counting.ANY_TURNS
     return _yes_or_no(endless, "" if endless else "a loop ends silently after 65,535 turns")
 
 
 def finish_waits(device: Device) -> Observation:
     try:
         counting.prove_finish(device)
-    except NoNumber as ending:
-        if ending.outcome != Outcome.WRONG:
+    except CaseAborted as failure:
+        if failure.outcome != Outcome.WRONG:
             raise
-        return Observation("no", str(ending))
+        return Observation("no", str(failure))
     return Observation("yes")
 
 
 def timestamps(device: Device) -> Observation:
-    device.need(Need.TIMESTAMPS)
+    device.need(Capability.TIMESTAMPS)
     try:
         return Observation("yes", f"{counting.prove_timestamps(device):.2f} of the host's time for a slow kernel")
-    except NoNumber as ending:
-        if ending.outcome != Outcome.WRONG:
+    except CaseAborted as failure:
+        if failure.outcome != Outcome.WRONG:
             raise
-        return Observation("no", str(ending))
+        return Observation("no", str(failure))
 
 
 def groups_together(device: Device) -> Observation:
@@ -97,7 +98,7 @@ def _greeter(device: Device, memory: object, access: str, hello: int, answer: in
     """The kernel, and whether its last run saw an answer that was not there when it started."""
     report = device.zeros(3)
     kernel = device.kernel("probes.cl", "greet", 0, memory, report, hello, answer, defines=f"{access.upper()} ORDER=0")
-    kernel.set(0, Stretched(kernel).turns_for(PATIENCE_S))
+    kernel.set(0, LoopKernel(kernel).iterations_for(TIMEOUT_S))
     return kernel, lambda: bool(report.read()[:2].all())
 
 
@@ -151,14 +152,14 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
         put(LINE_WORDS, 0)
         with device.placed():
             event = kernel.start()
-            give_up = time.perf_counter() + PATIENCE_S / 3
+            give_up = time.perf_counter() + TIMEOUT_S / 3
             while not (greeted := get()) and time.perf_counter() < give_up:
                 pass
             # In time only counts: a kernel's writes always show once it has ended.
             host_sees |= (
                 bool(greeted) and time.perf_counter() < give_up and event.command_execution_status != opencl.COMPLETE
             )
-            time.sleep(PATIENCE_S / 30)
+            time.sleep(TIMEOUT_S / 30)
             put(LINE_WORDS, 1)
             event.wait()
         kernel_sees |= kernel_saw()

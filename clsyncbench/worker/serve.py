@@ -11,10 +11,12 @@ from typing import Any
 
 import pyopencl as cl
 
-from clsyncbench import cases, linux
-from clsyncbench.outcomes import NoNumber, Outcome
-from clsyncbench.worker import inventory, measure, probes
-from clsyncbench.worker.device import Device
+from clsyncbench import catalogue
+from clsyncbench.host import linux
+from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.opencl import inventory
+from clsyncbench.opencl.device import Device
+from clsyncbench.worker import measure, probes
 from clsyncbench.worker.loops import link_loops, prepare_loops
 
 
@@ -58,7 +60,7 @@ class Server:
 
     def case(self, name: str, budget_s: float, soak_s: float) -> dict[str, Any]:
         self.device.budget_s = budget_s
-        return measure.measure(self.device, cases.by_name()[name], soak_s)
+        return measure.measure(self.device, catalogue.by_name()[name], soak_s)
 
     def probe(self, name: str) -> dict[str, Any]:
         with self.device.case_scope():
@@ -67,8 +69,8 @@ class Server:
     def answer(self, do: str, **arguments: Any) -> None:
         try:
             self.send(value=getattr(self, do)(**arguments))
-        except NoNumber as ending:
-            self.send(outcome=ending.outcome, reason=str(ending))
+        except CaseAborted as failure:
+            self.send(outcome=failure.outcome, reason=str(failure))
         except cl.Error as error:
             self.send(outcome=Outcome.CRASHED, reason=f"the driver returned an error in {self.phase}: {error}")
         self.phase = ""

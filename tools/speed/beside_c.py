@@ -12,14 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from clsyncbench.drivers.download import cache_folder
-from clsyncbench.native import language, launches, stopwatch, turns
+from clsyncbench.model.capabilities import Capability
+from clsyncbench.native import language, launches, stopwatch
+from clsyncbench.native import pingpong as turns
 from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.needs import Need
-from clsyncbench.timing.counting import Counting
-from clsyncbench.timing.laps import run_laps
-from clsyncbench.timing.resident import MOST_BATCH, Resident
-from clsyncbench.worker import inventory
-from clsyncbench.worker.device import Device
+from clsyncbench.opencl import inventory
+from clsyncbench.opencl.device import Device
+from clsyncbench.sampling.counter import CounterKernel
+from clsyncbench.sampling.resident import MAX_BATCH, ResidentKernel
+from clsyncbench.sampling.samples import run_loop
 from clsyncbench.worker.loops import link_loops, prepare_loops
 
 PAIRS, LAUNCH_LAPS, SWAP_LAPS = 60, 1000, 100
@@ -38,19 +39,19 @@ def _alternate(ours: Callable[[], float], theirs: Callable[[], float]) -> list[t
 
 
 def _launches(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]:
-    counting = Counting(device)
+    counting = CounterKernel(device)
 
     def in_c(watch: Stopwatch) -> int:
         entry_points = map(device.api.address, ("clEnqueueNDRangeKernel", "clFinish"))
-        _set(watch, stopwatch.LAPS, LAUNCH_LAPS)
+        _set(watch, stopwatch.SAMPLES, LAUNCH_LAPS)
         return int(
             library.launches(
-                *map(ctypes.c_int64, (watch.laps_ns, LAUNCH_LAPS, *entry_points, *counting.kernel.launch[:2]))
+                *map(ctypes.c_int64, (watch.samples_ns, LAUNCH_LAPS, *entry_points, *counting.kernel.launch[:2]))
             )
         )
 
     def time_s(loop: Callable[[Stopwatch], int]) -> float:
-        return float(np.median(counting.tally(run_laps(device, loop, least=LAUNCH_LAPS, most=LAUNCH_LAPS)).warm_s))
+        return float(np.median(counting.tally(run_loop(device, loop, least=LAUNCH_LAPS, most=LAUNCH_LAPS)).warm_s))
 
     with device.placed():
         pairs = _alternate(lambda: time_s(counting.waiting_by(launches.FINISH)), lambda: time_s(in_c))
@@ -61,8 +62,8 @@ def _launches(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]
 def _swaps(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]:
     def ours(watch: Stopwatch, ping: int, batch: int) -> int:
         return turns.time_swaps(
-            watch._replace(least_laps=SWAP_LAPS, most_laps=SWAP_LAPS),
-            turns.Court(ping, 0, language.RELAXED),
+            watch._replace(min_samples=SWAP_LAPS, max_samples=SWAP_LAPS),
+            turns.Mailbox(ping, 0, language.RELAXED),
             batch,
         )
 
@@ -70,16 +71,16 @@ def _swaps(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]:
         _set(
             watch,
             stopwatch.ROUND,
-            library.swaps(*map(ctypes.c_int64, (watch.laps_ns, SWAP_LAPS, ping, batch))),
+            library.swaps(*map(ctypes.c_int64, (watch.samples_ns, SWAP_LAPS, ping, batch))),
         )
-        _set(watch, stopwatch.LAPS, SWAP_LAPS)
+        _set(watch, stopwatch.SAMPLES, SWAP_LAPS)
         return 0
 
-    resident = Resident(device, "svm", ours, defines="CAS ORDER=0")
+    resident = ResidentKernel(device, "svm", ours, defines="CAS ORDER=0")
 
     def time_s(host: Callable[[Stopwatch, int, int], int]) -> float:
         resident.host = host
-        return float(np.median(resident.play(0, MOST_BATCH, 0).warm_s)) / MOST_BATCH
+        return float(np.median(resident.play(0, MAX_BATCH, 0).warm_s)) / MAX_BATCH
 
     return _alternate(lambda: time_s(ours), lambda: time_s(in_c))
 
@@ -98,7 +99,7 @@ def main() -> None:
         link_loops(prepare_loops([cache_folder() / "loops"]), device.api)
         with device.case_scope():
             pairs = {"launch and clFinish": _launches(device, library)}
-            if Need.SVM_ATOMICS in device.advertised:
+            if Capability.SVM_ATOMICS in device.advertised:
                 pairs["SVM CAS ping-pong"] = _swaps(device, library)
     print(json.dumps(pairs))
 

@@ -15,16 +15,19 @@ from statistics import median
 
 import numpy as np
 
-from clsyncbench import cases, histogram, linux, units
-from clsyncbench.cli.console import say
+from clsyncbench import catalogue
 from clsyncbench.drivers.spec import parse_spec
-from clsyncbench.needs import Need
-from clsyncbench.ranks import median_interval
+from clsyncbench.host import linux
+from clsyncbench.model.capabilities import Capability
 from clsyncbench.records.schema import Result
-from clsyncbench.supervisor.bench import exclusive_bench
-from clsyncbench.supervisor.campaign import Campaign
-from clsyncbench.supervisor.discovery import Found, chosen_devices, survey_drivers
-from clsyncbench.supervisor.run import BUDGET_S
+from clsyncbench.reports import units
+from clsyncbench.reports.console import say
+from clsyncbench.stats import histogram
+from clsyncbench.stats.intervals import median_interval
+from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
+from clsyncbench.supervisor.session import DeviceSession
+from clsyncbench.supervisor.workspace import exclusive_workspace
+from clsyncbench.workflows.run import BUDGET_S
 
 TURNS = 10
 
@@ -36,18 +39,18 @@ class Choice:
 
 
 @contextmanager
-def _campaign(choice: Choice, *patterns: str) -> Iterator[Campaign]:
-    with exclusive_bench(say) as bench:
-        found = chosen_devices(survey_drivers(bench, [parse_spec(choice.driver)], lambda: False), choice.device)[0]
-        yield Campaign(bench, found, cases.select(patterns, full=True))
+def _campaign(choice: Choice, *patterns: str) -> Iterator[DeviceSession]:
+    with exclusive_workspace(say) as workspace:
+        found = chosen_devices(survey_drivers(workspace, [parse_spec(choice.driver)], lambda: False), choice.device)[0]
+        yield DeviceSession(workspace, found, catalogue.select(patterns, full=True))
 
 
-def _once_more(campaign: Campaign) -> Sequence[Result]:
-    campaign.replicate(campaign.tallies, BUDGET_S, lambda: None)
-    return campaign.target().results
+def _once_more(session: DeviceSession) -> Sequence[Result]:
+    session.replicate(session.accumulators, BUDGET_S, lambda: None)
+    return session.target().results
 
 
-def _output(command: Sequence[str | Path], found: Found) -> str:
+def _output(command: Sequence[str | Path], found: DiscoveredDevice) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
     with tempfile.TemporaryDirectory() as vendors:
         Path(vendors, "driver.icd").write_text(found.driver.library)
@@ -63,9 +66,9 @@ def _versus(ours: Sequence[float], theirs: Sequence[float]) -> str:
 
 
 def against_c(choice: Choice) -> Iterator[str]:
-    with _campaign(choice, "host_threads") as campaign:
-        command = [sys.executable, "-m", "tools.speed.beside_c", str(campaign.found.index)]
-        processes = [json.loads(_output(command, campaign.found)) for _ in range(3)]
+    with _campaign(choice, "host_threads") as session:
+        command = [sys.executable, "-m", "tools.speed.beside_c", str(session.found.index)]
+        processes = [json.loads(_output(command, session.found)) for _ in range(3)]
     for name in processes[0]:
         ours, theirs = zip(*(pair for pairs in processes for pair in pairs[name]), strict=True)
         yield f"{name}, ours / C (target: within 3%): {_versus(ours, theirs)}"
@@ -75,13 +78,11 @@ def against_clpeak(choice: Choice) -> Iterator[str]:
     if not shutil.which("clpeak"):
         yield "not measured: clpeak is not installed"
         return
-    with _campaign(choice, "stage=queued_to_start") as campaign:
+    with _campaign(choice, "stage=queued_to_start") as session:
         theirs = []
         for _ in range(2 * TURNS):
-            (result,) = _once_more(campaign)
-            printed = _output(
-                ["clpeak", "--kernel-latency", "-p", "0", "-d", str(campaign.found.index)], campaign.found
-            )
+            (result,) = _once_more(session)
+            printed = _output(["clpeak", "--kernel-latency", "-p", "0", "-d", str(session.found.index)], session.found)
             theirs.append(float(re.findall(r"latency : ([\d.]+) us", printed)[0]) * 1e-6)
     edges_s, counts = histogram.expand(result.histogram)
     mean_s = np.average(np.sqrt(edges_s[1:] * edges_s[:-1]), weights=counts)
@@ -97,8 +98,8 @@ def against_cuda(choice: Choice) -> Iterator[str]:
         r"mapped, protocol=loadstore, order=relaxed.*bits=32",
         r"device_read\(memory=mapped",
     )
-    with _campaign(choice, *patterns) as campaign, tempfile.TemporaryDirectory() as scratch:
-        if "NVIDIA" not in campaign.found.info.platform or not shutil.which("nvcc"):
+    with _campaign(choice, *patterns) as session, tempfile.TemporaryDirectory() as scratch:
+        if "NVIDIA" not in session.found.info.platform or not shutil.which("nvcc"):
             yield "not measured: it takes nvcc and an NVIDIA device"
             return
         program = f"{scratch}/reference"
@@ -108,8 +109,8 @@ def against_cuda(choice: Choice) -> Iterator[str]:
         )
         theirs = []
         for _ in range(TURNS):
-            launch, *pingpongs, read = _once_more(campaign)
-            theirs.append(json.loads(_output([program, str(linux.latency_placement()[0])], campaign.found)))
+            launch, *pingpongs, read = _once_more(session)
+            theirs.append(json.loads(_output([program, str(linux.latency_placement()[0])], session.found)))
     cuda = {key: [process[key] for process in theirs] for key in theirs[0]}
     yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
     for result in pingpongs:
@@ -122,10 +123,10 @@ def against_cuda(choice: Choice) -> Iterator[str]:
 
 
 def ring_against_pipes(choice: Choice) -> Iterator[str]:
-    with _campaign(choice, r"pipes\.(ring|buffer|native\(reserve=(plain|item|work_group)).*group=256") as campaign:
+    with _campaign(choice, r"pipes\.(ring|buffer|native\(reserve=(plain|item|work_group)).*group=256") as session:
         for _ in range(TURNS):
-            results = [result for result in _once_more(campaign) if result.median_s]
-    rival = "pipes.native" if Need.PIPES in campaign.found.info.capabilities else "pipes.buffer"
+            results = [result for result in _once_more(session) if result.median_s]
+    rival = "pipes.native" if Capability.PIPES in session.found.info.capabilities else "pipes.buffer"
     for ring in sorted(
         (r for r in results if r.benchmark == "pipes.ring"),
         key=lambda r: (r.params["batch"], r.params["bytes"]),

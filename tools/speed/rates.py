@@ -7,16 +7,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from clsyncbench.cli.console import warn
 from clsyncbench.records import store
 from clsyncbench.records.schema import Result, Run
+from clsyncbench.reports.console import warn
 from clsyncbench.verdicts.check import Checker
 from clsyncbench.verdicts.history import History
 from clsyncbench.verdicts.judgement import Judgement, Verdict
-from clsyncbench.verdicts.pairs import LOOKS, Pairs, judge_in_looks
+from clsyncbench.verdicts.pairs import STAGES, Pairs, judge_in_stages
 
 COMPARISONS, NIGHTS, HISTORY = 200, 500, 20
-LEAST_RATIO, PLANTED = 1.05, 1.10
+MIN_RATIO, PLANTED = 1.05, 1.10
 LAUNCH = "roundtrip.launch"
 
 
@@ -32,10 +32,10 @@ def _slowed(result: Result, factor: float) -> Result:
 
 def _comparison(runs: Sequence[Run], factor: float, draw: random.Random) -> list[Judgement]:
     """Eighty processes in a row, dealt to the two sides as a live comparison deals them."""
-    needed = 2 * max(LOOKS) // 10
+    needed = 2 * max(STAGES) // 10
     first = draw.randrange(len(runs) - needed + 1)
     stretch = [{result.name: result for result in run.targets[0].results} for run in runs[first : first + needed]]
-    sides = list(zip(*(draw.sample([2 * turn, 2 * turn + 1], 2) for turn in range(max(LOOKS))), strict=True))
+    sides = list(zip(*(draw.sample([2 * turn, 2 * turn + 1], 2) for turn in range(max(STAGES))), strict=True))
 
     def side(name: str, processes: Sequence[int]) -> Result:
         picks: list[tuple[Result, int]] = []
@@ -54,7 +54,7 @@ def _comparison(runs: Sequence[Run], factor: float, draw: random.Random) -> list
     def measure(names: Sequence[str], count: int) -> Pairs:
         return {name: (side(name, sides[0][:count]), _slowed(side(name, sides[1][:count]), factor)) for name in names}
 
-    return judge_in_looks("", list(stretch[0]), len(stretch[0]), LEAST_RATIO, measure)
+    return judge_in_stages("", list(stretch[0]), len(stretch[0]), MIN_RATIO, measure)
 
 
 def _night(runs: Sequence[Run], factor: float, draw: random.Random) -> list[Judgement]:
@@ -65,7 +65,7 @@ def _night(runs: Sequence[Run], factor: float, draw: random.Random) -> list[Judg
         if night >= HISTORY:
             run = replace(run, targets=(replace(target, results=tuple(_slowed(r, factor) for r in target.results)),))
         history.add(run)
-    return Checker(history, [], LEAST_RATIO).judgements()
+    return Checker(history, [], MIN_RATIO).judgements()
 
 
 def _rates(name: str, trials: int, trial: Callable[[float], list[Judgement]]) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""The machine that measures: its processors, processes and folders."""

@@ -1,0 +1,7 @@
+"""Where the kernels and asv's files are: inside the package in a wheel, beside it in a checkout."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped" / "kernels").is_dir() else PACKAGE.parent
+KERNELS = SHIPPED / "kernels"

@@ -1,0 +1,1 @@
+"""Outcomes, capabilities, names and the worker's protocol. Only the standard library is used here."""

@@ -1,0 +1,74 @@
+"""Messages and progress go to standard error, results to standard output."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from clsyncbench.model.text import one_line, printable
+
+if TYPE_CHECKING:
+    from clsyncbench.reports.tables import Table
+
+REDRAW_S = 0.2
+
+
+def treat_termination_as_interrupt() -> None:
+    """A batch system's time limit or a closed terminal must keep what was measured, as Ctrl-C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
+def say(message: object) -> None:
+    click.echo(printable(str(message)), err=True)
+
+
+def warn(message: object) -> None:
+    say(f"warning: {one_line(str(message))}")
+
+
+def show(tables: Iterable[Table], markdown: bool = False) -> None:
+    from clsyncbench.reports.tables import as_markdown, as_text
+
+    click.echo((as_markdown if markdown else as_text)(tables).encode())
+
+
+def show_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def progress(title: str, steps: int) -> Callable[[], None]:
+    """Drawn only between cases: a thread that animated it would take the processor from them."""
+    if not sys.stderr.isatty():
+        say(f"Measuring {one_line(title)}")
+        return lambda: None
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    bar = Progress(*columns, console=console)
+    task, drawn_at = bar.add_task(one_line(title)[:40], total=steps), 0.0
+
+    def step() -> None:
+        nonlocal drawn_at
+        bar.advance(task)
+        if bar.finished or time.monotonic() - drawn_at > REDRAW_S:
+            with console.capture() as drawn:
+                console.print(bar.get_renderable())
+            click.echo(f"\r\x1b[K{drawn.get().rstrip()}", err=True, nl=bar.finished)
+            drawn_at = time.monotonic()
+
+    return step

@@ -1,0 +1,38 @@
+"""Times counted in bins of equal ratio. Bin b starts at 2 ** (b / bins_per_octave) nanoseconds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Workers send bins 0.5% wide, for percentiles. Records keep wider ones, for plots.
+FINE_BINS, STORED_BINS = 128, 4
+MIN_ROUNDS_FOR_P99 = 100
+
+
+def count(seconds: NDArray[np.float64]) -> list[tuple[int, int]]:
+    bins = np.floor(np.log2(np.maximum(seconds * 1e9, 1)) * FINE_BINS).astype(int)
+    values, counts = np.unique(bins, return_counts=True)
+    return list(zip(values.tolist(), counts.tolist(), strict=True))
+
+
+def pool(pairs: list[tuple[int, int]]) -> NDArray[np.int64]:
+    bins, counts = np.array(pairs).T
+    return np.bincount(bins, weights=counts).astype(np.int64)
+
+
+def p99_s(pooled: NDArray[np.int64]) -> float | None:
+    if pooled.sum() < MIN_ROUNDS_FOR_P99:
+        return None
+    return float(2 ** ((np.searchsorted(pooled.cumsum(), 0.99 * pooled.sum()) + 0.5) / FINE_BINS) * 1e-9)
+
+
+def coarsen(pooled: NDArray[np.int64]) -> tuple[int, ...]:
+    """The first occupied bin's number, then the counts from there on."""
+    counts = np.add.reduceat(pooled, range(0, len(pooled), FINE_BINS // STORED_BINS))
+    first = int(np.flatnonzero(counts)[0])
+    return (first, *counts[first:].tolist())
+
+
+def expand(stored: tuple[int, ...]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The bins' edges in seconds, and their counts."""
+    first, *counts = stored
+    return 2 ** (np.arange(first, first + len(counts) + 1) / STORED_BINS) * 1e-9, np.array(counts)

@@ -1,0 +1,87 @@
+"""This machine while it measures: the lock on it, a scratch folder, and a way to start workers."""
+
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from clsyncbench.drivers.download import cache_folder
+from clsyncbench.host import linux
+from clsyncbench.model.outcomes import CaseAborted, SetupError
+from clsyncbench.supervisor.process import Worker
+
+DEADLINE_S = 10.0
+SCRATCH_PREFIX, IN_USE = "clsyncbench-scratch-", "in-use.lock"
+Say = Callable[[str], None]
+# Any of these would load a second driver, or change what is built.
+HIDDEN_VARIABLES = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "PYOPENCL_BUILD_OPTIONS")
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One library, and the interpreter that can load it."""
+
+    library: str
+    python: str | None = None
+
+
+class Workspace:
+    def __init__(self, scratch: Path, say: Say, deadline_s: float) -> None:
+        self.scratch, self.say, self.deadline_s = scratch, say, deadline_s
+        self.loops = functools.cache(self._loops)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def plain_worker(self, python: str | None) -> Worker:
+        return Worker(python, os.environ, DEADLINE_S)
+
+    def worker(self, driver: Driver, variables: dict[str, str] | None = None) -> Worker:
+        folder = self.new_folder()
+        (folder / "driver.icd").write_bytes(os.fsencode(driver.library) + b"\n")
+        environment = {name: value for name, value in os.environ.items() if name not in HIDDEN_VARIABLES}
+        # NumPy's idle BLAS threads would spin beside ours.
+        environment |= {"OCL_ICD_VENDORS": str(folder), "PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1"}
+        # Some drivers leave files behind, and a killed one leaves all.
+        environment |= {"TMPDIR": str(folder), "POCL_CACHE_DIR": str(folder), **(variables or {})}
+        return Worker(driver.python, environment, self.deadline_s)
+
+    def _loops(self, python: str | None) -> str:
+        with self.plain_worker(python) as worker:
+            try:
+                return str(worker.ask("compile", folders=[str(cache_folder() / "loops"), str(self.scratch)]))
+            except CaseAborted as failure:
+                raise SetupError(f"the timed loops cannot be compiled: {failure}") from None
+
+
+def _sweep_scratch() -> None:
+    """A killed run cannot remove its own."""
+    for marker in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*/{IN_USE}"):
+        with suppress(OSError), FileLock(marker, blocking=False):
+            shutil.rmtree(marker.parent)
+
+
+@contextmanager
+def exclusive_workspace(say: Say, deadline_s: float = DEADLINE_S) -> Iterator[Workspace]:
+    """Two runs on one machine would time each other, so the second waits."""
+    lock = FileLock(os.environ.get("CLSYNCBENCH_LOCK") or linux.MACHINE_LOCK, mode=0o666)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Waiting for another clsyncbench on this machine to finish measuring")
+        lock.acquire(poll_interval=0.5)
+    try:
+        _sweep_scratch()
+        with (
+            tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as scratch,
+            FileLock(Path(scratch, IN_USE)),
+        ):
+            yield Workspace(Path(scratch), say, deadline_s)
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""What the command line, the Python functions and asv all call."""
