@@ -1,5 +1,1 @@
-"""asv's view of clsyncbench's cases. They are declared in clsyncbench/cases, and `clsyncbench list` names them."""
-
-from clsyncbench.airspeed.benchmarks import asv_functions
-
-globals().update(asv_functions())
+"""Benchmarks for clsyncbench. Each file here is a family of cases, and `clsyncbench list` names them."""

@@ -1,3 +1,3 @@
-from clsyncbench.cli import main
+from clsyncbench.cli.main import main
 
 main()

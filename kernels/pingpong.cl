@@ -1,15 +1,15 @@
-/* Kernels that stay resident and answer the host. Each gives up after `patience` polls that bring nothing new,
+/* Kernels that stay resident and answer the host. Each gives up after `max_polls` polls that bring nothing new,
  * ends at once on STOP, and reports the rounds that it answered. */
 #include "portable.h"
 
 #if defined(PAYLOAD) || defined(STREAM)
 
 /* One work-item polls for the whole group. Returns the new value, or STOP. */
-static uint group_await(global uint *flag, uint old, uint patience, local uint *news)
+static uint group_await(global uint *flag, uint old, uint max_polls, local uint *news)
 {
     if (get_local_id(0) == 0) {
         uint seen = old;
-        for (uint polls = 0; seen == old && polls < patience; polls++)
+        for (uint polls = 0; seen == old && polls < max_polls; polls++)
             seen = shared_load(flag);
         *news = seen == old ? STOP : seen;
     }
@@ -22,12 +22,12 @@ static uint group_await(global uint *flag, uint old, uint patience, local uint *
 #if defined(PAYLOAD)
 
 /* The release and acquire on the flag are what make the plain accesses to the data safe. */
-kernel void answer(uint patience, uint start, global uint *memory, global uint *report, uint words)
+kernel void invert_payload(uint max_polls, uint start, global uint *memory, global uint *report, uint words)
 {
     local uint news;
     global uint *ping = memory + start, *pong = ping + LINE_WORDS, *data = ping + DATA_OFFSET_WORDS;
     uint rounds = 0;
-    while (group_await(ping, rounds, patience, &news) != STOP) {
+    while (group_await(ping, rounds, max_polls, &news) != STOP) {
         /* A stale word comes back stale, so the host's check covers both directions. */
         for (uint index = get_local_id(0); index < words; index += get_local_size(0))
             data[index] = ~data[index];
@@ -43,12 +43,13 @@ kernel void answer(uint patience, uint start, global uint *memory, global uint *
 #elif defined(STREAM)
 
 /* `capacity` and `words` are powers of two. A round is a packet. */
-kernel void answer(uint patience, uint start, global uint *memory, global uint *report, uint words, uint capacity)
+kernel void check_stream(uint max_polls, uint start, global uint *memory, global uint *report, uint words,
+                         uint capacity)
 {
     local uint news;
     global uint *ping = memory + start, *pong = ping + LINE_WORDS, *data = ping + DATA_OFFSET_WORDS;
     uint packets = 0, spoiled = 0, sent;
-    while ((sent = group_await(ping, packets, patience, &news)) != STOP) {
+    while ((sent = group_await(ping, packets, max_polls, &news)) != STOP) {
         uint fresh = min(sent - packets, capacity) * words;
         for (uint index = get_local_id(0); index < fresh; index += get_local_size(0)) {
             uint place = packets * words + index;
@@ -68,48 +69,49 @@ kernel void answer(uint patience, uint start, global uint *memory, global uint *
 
 /* A work-item per slot. They may run one after another, so none starts a round before all have ended the last,
  * and the first to give up tells the rest. */
-kernel void answer(uint patience, uint start, global uint *memory, global uint *report)
+kernel void echo_slots(uint max_polls, uint start, global uint *memory, global uint *report)
 {
     volatile local uint ended;
     global uint *ping = memory + start + get_local_id(0) * LINE_WORDS, *pong = ping + 2;
     uint rounds = 0;
     ended = 0;
-    for (bool playing = true; playing;) {
+    for (bool going = true; going;) {
         group_barrier();
         uint seen = rounds;
-        for (uint polls = 0; seen == rounds && polls < patience && !ended; polls++)
+        for (uint polls = 0; seen == rounds && polls < max_polls && !ended; polls++)
             seen = shared_load(ping);
         if (seen == rounds + 1)
             shared_store(pong, ++rounds);
         else
             ended = 1;
         group_barrier();
-        playing = !ended;
+        going = !ended;
     }
     report[get_local_id(0)] = rounds;
 }
 
 #elif defined(READ)
 
-/* Each read needs the last one's value for its address, so none overlap. The words form a cycle. */
-kernel void read_host_memory(uint turns, global uint *memory, global uint *next)
+/* Each read needs the last one's value for its address, so none overlap. The words form a cycle.
+ * The mask keeps a driver that shows the kernel other contents from leading it out of the table. */
+kernel void read_chain(uint iterations, global uint *memory, global uint *next, uint mask)
 {
     uint at = *next;
-    for (uint turn = 0; turn < turns; turn++)
-        at = shared_load(memory + at);
+    for (uint i = 0; i < iterations; i++)
+        at = shared_load(memory + at) & mask;
     *next = at;
 }
 
-#elif defined(CAS)
+#elif defined(SWAP)
 
-kernel void answer(uint patience, uint start, global uint *memory, global uint *report)
+kernel void swap(uint max_polls, uint start, global uint *memory, global uint *report)
 {
-    global word *ball = (global word *)(memory + start);
+    global word *flag = (global word *)(memory + start);
     uint rounds = 0;
-    for (uint polls = 0; polls < patience; polls++) {
-        word served = 2 * (word)rounds + 1;
-        word seen = shared_cas(ball, served, served + 1);
-        if (seen == served) {
+    for (uint polls = 0; polls < max_polls; polls++) {
+        word sent = 2 * (word)rounds + 1;
+        word seen = shared_cas(flag, sent, sent + 1);
+        if (seen == sent) {
             rounds++;
             polls = 0;
         } else if (seen == STOP) {
@@ -119,19 +121,19 @@ kernel void answer(uint patience, uint start, global uint *memory, global uint *
     report[0] = rounds;
 }
 
-#else
+#elif defined(ECHO)
 
 /* A poll that leaves before the host has answered is wasted, and the next must wait for its return.
- * `pause` holds the first poll back. Of several work-groups only `player` plays: compute units differ in their
+ * `pause` holds the first poll back. Of several work-groups only `chosen` answers: compute units differ in their
  * distance from the host. */
-kernel void answer(uint patience, uint start, global uint *memory, global uint *report, uint gap, uint pause,
-                   uint player)
+kernel void echo(uint max_polls, uint start, global uint *memory, global uint *report, uint gap, uint pause,
+                 uint chosen)
 {
-    if (get_group_id(0) != player)
+    if (get_group_id(0) != chosen)
         return;
     global word *ping = (global word *)(memory + start), *pong = (global word *)(memory + start + gap);
     uint rounds = 0;
-    for (uint polls = 0; polls < patience; polls++) {
+    for (uint polls = 0; polls < max_polls; polls++) {
         word seen = shared_load(ping);
         if (seen == rounds + 1) {
             shared_store(pong, seen);

@@ -1,15 +1,15 @@
-/* One job, three ways: `produce` sends numbered packets, then `consume` stores them as they come.
+/* One job, three ways: one kernel sends numbered packets, then another stores them as they come.
  *
  *   -DWORDS=n   32-bit words in a packet
  *   -DGROUP=n   work-items in a work-group
  *   -DBATCH=n   packets for each work-item
  *   -DNATIVE=mode, -DRING or -DBUFFER; none of them builds the audit
  *
- * Word w of packet p in pass n holds (n * packets + p) * WORDS + w, so a stale packet shows.
+ * Word w of packet p in transfer n holds (n * packets + p) * WORDS + w, so a stale packet shows.
  */
 #include "portable.h"
 
-enum { PASS, REFUSED, SPOILED };
+enum { TRANSFER, REFUSED, SPOILED };
 
 #define PACKETS ((uint)get_global_size(0) * BATCH)
 #define GROUP_PACKETS (GROUP * BATCH)
@@ -41,10 +41,10 @@ typedef struct { uint words[WORDS]; } packet;
 #define MEMBER 0
 #endif
 
-/* What one work-item sends or receives in its turn, counted through the whole pass. */
+/* What one work-item sends or receives in its turn, counted through the whole transfer. */
 #define PLACE(turn) (((uint)get_global_id(0) - MEMBER) * BATCH + (turn) * MEMBERS + MEMBER)
 
-kernel void produce(global uint *status, write_only pipe packet channel)
+kernel void send_by_pipe(global uint *status, write_only pipe packet channel)
 {
 #if NATIVE != PLAIN
     reserve_id_t reservation = COLLECTIVE(reserve_write_pipe)(channel, MEMBERS * BATCH);
@@ -55,7 +55,7 @@ kernel void produce(global uint *status, write_only pipe packet channel)
 #endif
     for (uint turn = 0; turn < BATCH; turn++) {
         packet sent;
-        uint first = (status[PASS] * PACKETS + PLACE(turn)) * WORDS;
+        uint first = (status[TRANSFER] * PACKETS + PLACE(turn)) * WORDS;
         for (uint w = 0; w < WORDS; w++)
             ((private uint *)&sent)[w] = first + w;
 #if NATIVE == PLAIN
@@ -70,7 +70,7 @@ kernel void produce(global uint *status, write_only pipe packet channel)
 #endif
 }
 
-kernel void consume(global uint *status, read_only pipe packet channel, global packet *out)
+kernel void receive_by_pipe(global uint *status, read_only pipe packet channel, global packet *out)
 {
 #if NATIVE != PLAIN
     reserve_id_t reservation = COLLECTIVE(reserve_read_pipe)(channel, MEMBERS * BATCH);
@@ -105,10 +105,10 @@ kernel void consume(global uint *status, read_only pipe packet channel, global p
 
 /* A work-group fills or empties one block together. A GPU's work-items run in step and take neighbouring
  * chunks; a CPU's run one after another and take a stretch each. */
-#if WORDS * BATCH >= 16 && !defined(GPU)
+#if WORDS * BATCH % 16 == 0 && !defined(GPU)
 typedef uint16 chunk;
 #define LANES (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
-#elif WORDS * BATCH >= 4
+#elif WORDS * BATCH % 4 == 0
 typedef uint4 chunk;
 #define LANES (uint4)(0, 1, 2, 3)
 #else
@@ -124,9 +124,9 @@ typedef uint chunk;
 #define CHUNK_OF(turn) (get_local_id(0) * ITEM_CHUNKS + (turn))
 #endif
 
-static void fill(global chunk *block, uint pass)
+static void fill(global chunk *block, uint transfer)
 {
-    uint first = (pass * PACKETS + get_group_id(0) * GROUP_PACKETS) * WORDS;
+    uint first = (transfer * PACKETS + get_group_id(0) * GROUP_PACKETS) * WORDS;
     for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
         size_t index = CHUNK_OF(turn);
         block[index] = first + (uint)index * CHUNK_WORDS + LANES;
@@ -143,12 +143,12 @@ static void drain(global const chunk *block, global chunk *out)
 
 #if defined(BUFFER)
 
-kernel void produce(global uint *status, global chunk *blocks)
+kernel void send_by_buffer(global uint *status, global chunk *blocks)
 {
-    fill(blocks + get_group_id(0) * BLOCK_CHUNKS, status[PASS]);
+    fill(blocks + get_group_id(0) * BLOCK_CHUNKS, status[TRANSFER]);
 }
 
-kernel void consume(global uint *status, global chunk *blocks, global chunk *out)
+kernel void receive_by_buffer(global uint *status, global chunk *blocks, global chunk *out)
 {
     drain(blocks + get_group_id(0) * BLOCK_CHUNKS, out);
 }
@@ -171,16 +171,16 @@ static void commit_for_group(global uint *ring, uint side, local reservation *gr
         atomic_add(&status[REFUSED], GROUP_PACKETS);
 }
 
-kernel void produce(global uint *status, global chunk *blocks, global uint *ring)
+kernel void send_by_ring(global uint *status, global chunk *blocks, global uint *ring)
 {
     local reservation granted;
     reserve_for_group(ring, WRITING, &granted);
     if (granted.valid)
-        fill(blocks + granted.block * BLOCK_CHUNKS, status[PASS]);
+        fill(blocks + granted.block * BLOCK_CHUNKS, status[TRANSFER]);
     commit_for_group(ring, WRITING, &granted, status);
 }
 
-kernel void consume(global uint *status, global chunk *blocks, global uint *ring, global chunk *out)
+kernel void receive_by_ring(global uint *status, global chunk *blocks, global uint *ring, global chunk *out)
 {
     local reservation granted;
     reserve_for_group(ring, READING, &granted);
@@ -193,22 +193,22 @@ kernel void consume(global uint *status, global chunk *blocks, global uint *ring
 
 #else
 
-/* Untimed, after every pass. There are as many places as packets, so if each packet is there, none is there twice.
- * A packet's tally stops for good in the first pass that lacks it. */
+/* Untimed, after every transfer. There are as many places as packets, so if each packet is there, none is there twice.
+ * A packet's tally stops for good in the first transfer that lacks it. */
 kernel void audit(global uint *status, global const uint *out, global uchar *tallies, uint words)
 {
-    uint packets = get_global_size(0), pass = status[PASS];
+    uint packets = get_global_size(0), transfer = status[TRANSFER];
     global const uint *received = out + get_global_id(0) * words;
-    uint offset = received[0] - pass * packets * words, number = offset / words;
+    uint offset = received[0] - transfer * packets * words, number = offset / words;
     uint differing = offset % words;
     for (uint w = 1; w < words; w++)
         differing |= received[w] ^ (received[0] + w);
     if (differing || number >= packets)
         atomic_inc(&status[SPOILED]);
-    else if (tallies[number] == (uchar)pass)
-        tallies[number] = pass + 1;
+    else if (tallies[number] == (uchar)transfer)
+        tallies[number] = transfer + 1;
 }
 
-kernel void next_pass(global uint *status) { status[PASS]++; }
+kernel void next_transfer(global uint *status) { status[TRANSFER]++; }
 
 #endif

@@ -22,7 +22,7 @@ typedef INDEX index_t;
 #define FETCH(table, index) table[index]
 #endif
 
-kernel void gather(uint turns, TABLE table, global const ulong *plan, global ulong *positions, global uint *sums)
+kernel void gather(uint iterations, TABLE table, global const ulong *plan, global ulong *positions, global uint *sums)
 {
     index_t mask = plan[0], stride = plan[1], position = positions[get_global_id(0)];
     index_t at[LIVE];
@@ -31,14 +31,14 @@ kernel void gather(uint turns, TABLE table, global const ulong *plan, global ulo
         at[k] = (position + (index_t)plan[2 + k]) & mask;
     uint sum = 0;
 #pragma unroll 1
-    for (uint turn = 0; turn < turns; turn++) {
+    for (uint i = 0; i < iterations; i++) {
 #pragma unroll
         for (uint k = 0; k < LIVE; k++) {
             sum += FETCH(table, at[k]);
             at[k] = (at[k] + stride) & mask;
         }
     }
-    positions[get_global_id(0)] = position + turns * stride;
+    positions[get_global_id(0)] = position + iterations * stride;
     sums[get_global_id(0)] += sum;
 }
 
@@ -61,13 +61,13 @@ kernel void link_nodes(global index_t *table, uint multiplier, uint increment)
     table[node] = LINK(table, (node * multiplier + increment) & ((uint)get_global_size(0) - 1));
 }
 
-kernel void chase(uint turns, global const index_t *table, global ulong *nodes)
+kernel void chase(uint iterations, global const index_t *table, global ulong *nodes)
 {
     index_t at[LIVE];
 #pragma unroll
     for (uint k = 0; k < LIVE; k++)
         at[k] = LINK(table, (index_t)nodes[k]);
-    for (uint turn = 0; turn < turns; turn++) {
+    for (uint i = 0; i < iterations; i++) {
 #pragma unroll
         for (uint k = 0; k < LIVE; k++)
             at[k] = FOLLOW(table, at[k]);

@@ -118,11 +118,19 @@ static word shared_cas(global word *at, word expected, word desired)
 
 #else /* OpenCL 1.2 offers nothing better, and promises nothing of this. */
 
+#if BITS == 64
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+
 static word shared_load(global word *at) { return *(volatile global word *)at; }
 static void shared_store(global word *at, word value) { *(volatile global word *)at = value; }
 static word shared_cas(global word *at, word expected, word desired)
 {
-    return atomic_cmpxchg((volatile global uint *)at, (uint)expected, (uint)desired);
+#if BITS == 64
+    return atom_cmpxchg((volatile global ulong *)at, expected, desired);
+#else
+    return atomic_cmpxchg((volatile global uint *)at, expected, desired);
+#endif
 }
 
 #endif
@@ -209,10 +217,10 @@ static void pause_for(uint ticks)
 }
 
 /* Work that cannot be skipped or done in parallel. Never 0, though no compiler can tell. */
-static uint churn(uint seed, uint turns)
+static uint churn(uint seed, uint iterations)
 {
     uint x = seed | 1;
-    for (uint turn = 0; turn < turns; turn++) {
+    for (uint i = 0; i < iterations; i++) {
 #define XORSHIFT x ^= x << 13; x ^= x >> 17; x ^= x << 5;
 #define FOUR_TIMES(step) step step step step
         FOUR_TIMES(FOUR_TIMES(XORSHIFT))

@@ -15,16 +15,16 @@
 #define meet() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
-/* Each turn, every work-item takes over its neighbour's value. Two rows, so that one barrier a turn is enough. */
-kernel void pass_along(uint turns, global uint *values, global uint *neighbours)
+/* In each iteration, every work-item takes over its neighbour's value. Two rows, so that one barrier is enough. */
+kernel void pass_along(uint iterations, global uint *values, global uint *neighbours)
 {
     local uint rows[2][256];
     uint me = FIRST + MEMBER, neighbour = FIRST + (MEMBER + 1) % MEMBERS;
     uint value = values[me];
-    for (uint turn = 0; turn < turns; turn++) {
-        rows[turn & 1][me] = value;
+    for (uint i = 0; i < iterations; i++) {
+        rows[i & 1][me] = value;
         meet();
-        value = rows[turn & 1][neighbour] + 1;
+        value = rows[i & 1][neighbour] + 1;
     }
     values[me] = value;
     neighbours[me] = neighbour;
@@ -32,10 +32,10 @@ kernel void pass_along(uint turns, global uint *values, global uint *neighbours)
 
 #elif defined(FENCE_AT)
 
-kernel void store_and_fence(uint turns, volatile global uint *counter)
+kernel void store_and_fence(uint iterations, volatile global uint *counter)
 {
     uint count = *counter;
-    for (uint turn = 0; turn < turns; turn++) {
+    for (uint i = 0; i < iterations; i++) {
         *counter = ++count;
         FENCE_AT();
     }
@@ -44,18 +44,18 @@ kernel void store_and_fence(uint turns, volatile global uint *counter)
 #elif defined(ATOMICS)
 
 /* `spread` is 1 for a counter each, and 0 for one counter in common. */
-kernel void add_global(uint turns, global uint *counters, uint spread)
+kernel void add_global(uint iterations, global uint *counters, uint spread)
 {
-    for (uint turn = 0; turn < turns; turn++)
+    for (uint i = 0; i < iterations; i++)
         atomic_inc(&counters[get_global_id(0) * spread]);
 }
 
-kernel void add_local(uint turns, global uint *counters, uint spread)
+kernel void add_local(uint iterations, global uint *counters, uint spread)
 {
     local uint tallies[256];
     tallies[get_local_id(0)] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint turn = 0; turn < turns; turn++)
+    for (uint i = 0; i < iterations; i++)
         atomic_inc(&tallies[get_local_id(0) * spread]);
     barrier(CLK_LOCAL_MEM_FENCE);
     counters[get_global_id(0)] += tallies[get_local_id(0)];
@@ -64,57 +64,57 @@ kernel void add_local(uint turns, global uint *counters, uint spread)
 #else
 
 /* Work-groups of one work-item that wait for each other, which OpenCL does not promise they can.
- * A launch has `patience` polls in all. Once a group has given up, every later wait fails too. */
+ * A launch has `polls_left` polls in all. Once a group has given up, every later wait fails too. */
 enum { GAVE_UP, ARRIVED = LINE_WORDS, LEFT = 2 * LINE_WORDS, PING = 3 * LINE_WORDS, PONG = 4 * LINE_WORDS };
 enum { NEXT_TICKET = LEFT, LOCK = PING, GUARDED = PONG, GROUPS = 5 * LINE_WORDS };
 /* Each group's own line. */
 enum { MEETINGS, STEPS, VALUES };
 #define LINE_OF(group) (state + GROUPS + (group) * LINE_WORDS)
 
-static bool await_at_least(global uint *at, uint value, uint *patience)
+static bool await_at_least(global uint *at, uint value, uint *polls_left)
 {
     while ((int)(device_acquire(at) - value) < 0) {
-        if (*patience == 0)
+        if (*polls_left == 0)
             return false;
-        --*patience;
+        --*polls_left;
     }
     return true;
 }
 
-static bool meet_all(global uint *state, uint *patience)
+static bool meet_all(global uint *state, uint *polls_left)
 {
     uint meetings = ++LINE_OF(get_group_id(0))[MEETINGS];
     device_fence();
     atomic_inc(&state[ARRIVED]);
-    return await_at_least(&state[ARRIVED], meetings * get_num_groups(0), patience);
+    return await_at_least(&state[ARRIVED], meetings * get_num_groups(0), polls_left);
 }
 
-static bool all_started(global uint *state, uint *patience)
+static bool all_started(global uint *state, uint *polls_left)
 {
-    return !device_peek(&state[GAVE_UP]) && meet_all(state, patience);
+    return !device_peek(&state[GAVE_UP]) && meet_all(state, polls_left);
 }
 
 /* How many groups had started when the first one left? Later groups see that one has, and do not wait. */
-kernel void count_together(uint patience, global uint *state, uint wanted)
+kernel void count_together(uint polls_left, global uint *state, uint wanted)
 {
     atomic_inc(&state[ARRIVED]);
     if (!device_peek(&state[LEFT]))
-        await_at_least(&state[ARRIVED], wanted, &patience);
+        await_at_least(&state[ARRIVED], wanted, &polls_left);
     atomic_cmpxchg(&state[LEFT], 0, device_peek(&state[ARRIVED]));
 }
 
-kernel void rally(uint turns, global uint *state, uint patience)
+kernel void group_pingpong(uint iterations, global uint *state, uint polls_left)
 {
     global uint *steps = LINE_OF(get_group_id(0)) + STEPS;
     uint round = *steps;
-    bool going = all_started(state, &patience);
-    for (uint turn = 0; going && turn < turns; turn++) {
+    bool going = all_started(state, &polls_left);
+    for (uint i = 0; going && i < iterations; i++) {
         round++;
         if (get_group_id(0) == 0) {
             device_release(&state[PING], round);
-            going = await_at_least(&state[PONG], round, &patience);
+            going = await_at_least(&state[PONG], round, &polls_left);
         } else {
-            going = await_at_least(&state[PING], round, &patience);
+            going = await_at_least(&state[PING], round, &polls_left);
             device_release(&state[PONG], round);
         }
     }
@@ -124,12 +124,12 @@ kernel void rally(uint turns, global uint *state, uint patience)
 }
 
 /* A ticket lock: it changes hands in order, where a test-and-set lock would let one group keep it. */
-kernel void take_lock(uint turns, global uint *state, uint patience)
+kernel void take_lock(uint iterations, global uint *state, uint polls_left)
 {
-    bool going = all_started(state, &patience);
-    for (uint turn = 0; going && turn < turns; turn++) {
+    bool going = all_started(state, &polls_left);
+    for (uint i = 0; going && i < iterations; i++) {
         uint ticket = atomic_inc(&state[NEXT_TICKET]);
-        going = await_at_least(&state[LOCK], ticket, &patience);
+        going = await_at_least(&state[LOCK], ticket, &polls_left);
         if (going) {
             state[GUARDED]++;
             device_release(&state[LOCK], ticket + 1);
@@ -149,12 +149,12 @@ static void take_step(global uint *state)
 
 kernel void step_once(global uint *state) { take_step(state); }
 
-kernel void step_together(uint turns, global uint *state, uint patience)
+kernel void step_together(uint iterations, global uint *state, uint polls_left)
 {
-    bool going = all_started(state, &patience);
-    for (uint turn = 0; going && turn < turns; turn++) {
+    bool going = all_started(state, &polls_left);
+    for (uint i = 0; going && i < iterations; i++) {
         take_step(state);
-        going = meet_all(state, &patience);
+        going = meet_all(state, &polls_left);
     }
     if (!going)
         atomic_inc(&state[GAVE_UP]);

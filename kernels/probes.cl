@@ -13,13 +13,13 @@
 #endif
 
 /* Says hello and polls for an answer. Reports the polls that it made, and whether the answer came. */
-kernel void greet(uint patience, global uint *memory, global uint *report, uint hello, uint answer)
+kernel void greet(uint max_polls, global uint *memory, global uint *report, uint hello, uint answer)
 {
     uint polls = 0, work = 1;
     PUT(memory + hello, 1);
-    for (; polls < patience && !GET(memory + answer); polls++)
+    for (; polls < max_polls && !GET(memory + answer); polls++)
         work = churn(work, 1);
     report[0] = polls;
-    report[1] = polls < patience;
+    report[1] = polls < max_polls;
     report[2] = work;
 }

@@ -19,9 +19,9 @@ enum { WRITING, READING };
 enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
 
 #if defined(GPU)
-#define MOST_POLLS (1u << 19)
+#define MAX_POLLS (1u << 19)
 #else
-#define MOST_POLLS (1u << 28)
+#define MAX_POLLS (1u << 28)
 #endif
 
 typedef struct { uint valid, ticket, block; } reservation;
@@ -33,9 +33,9 @@ static bool take_credit(volatile global int *credits)
     uint polls = 0;
     while (atomic_dec(credits) <= 0) {
         int left = atomic_inc(credits) + 1;
-        while (left < 0 && ++polls < MOST_POLLS)
+        while (left < 0 && ++polls < MAX_POLLS)
             left = device_peek((global uint *)credits);
-        if (left <= 0 || ++polls >= MOST_POLLS)
+        if (left <= 0 || ++polls >= MAX_POLLS)
             return false;
     }
     return true;
@@ -49,7 +49,7 @@ static reservation ring_reserve(global uint *ring, uint side)
         return taken;
     taken.ticket = atomic_inc(&mine[TICKETS]);
     taken.block = taken.ticket & ring[MASK];
-    for (uint polls = 0; polls < MOST_POLLS; polls++) {
+    for (uint polls = 0; polls < MAX_POLLS; polls++) {
         taken.valid = device_acquire(&ring[STAMPS + taken.block * LINE_WORDS]) == 2 * taken.ticket + side;
         if (taken.valid || device_peek(&ring[BROKEN]))
             break;

@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
-# One night on one machine. Run it in a folder that `clsyncbench init` has set up. For cron:
+# One night on one machine. Run it in a folder that `clsyncbench init` has set up, with the drivers and the reference
+# named in asv.conf.json. Install clsyncbench once, into .venv there: an upgrade of Numba or pyopencl can move the
+# numbers, so it should be your decision and not the night's. For cron:
 #     17 2 * * *  cd /srv/bench && PATH=/srv/bench/.venv/bin:$PATH ./nightly.sh >nightly.log 2>&1 || cat nightly.log
 set -u
 

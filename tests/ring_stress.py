@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-
 from clsyncbench.catalogue.pipes import BROKEN, ring_state
+
 from clsyncbench.opencl import inventory
 from clsyncbench.opencl.device import Device
 from clsyncbench.opencl.kernel import Kernel

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from clsyncbench.verdicts.pairs import judge, judge_in_stages
+from hypothesis import given, strategies as st
 from msgspec.structs import replace
 from scipy import stats
 
@@ -9,7 +9,6 @@ from clsyncbench import catalogue
 from clsyncbench.stats import histogram
 from clsyncbench.stats.distance import states_of
 from clsyncbench.stats.intervals import median_interval, ratio_interval
-from clsyncbench.verdicts.pairs import judge, judge_in_stages
 from tests.conftest import FINISH
 from tools import synthetic
 

@@ -1,51 +1,41 @@
-"""Note that a change to a kernel or timed loop was met with a decision about method versions.
+"""Note that a change to anything that can move a number was met with a decision about method versions.
 
 python -m tools.methods                 after raising the `version` of each benchmark whose numbers may move
 python -m tools.methods --same-numbers  if none can
 """
 
 import ast
-import hashlib
 import json
-import re
 import sys
 from pathlib import Path
 
-from clsyncbench import catalogue
-from clsyncbench.workflows import run
+from clsyncbench.catalogue import essence
+from clsyncbench.catalogue.loading import built_in
 
 ROOT = Path(__file__).parents[1]
 DECIDED = ROOT / "tests" / "methods.json"
+# Whole folders, so that a new file is seen too: kernels, cases, loops, build options, placement and aggregation.
 SOURCES = (
     "kernels/*",
-    "clsyncbench/catalogue/p*.py",
-    "clsyncbench/catalogue/roundtrip.py",
-    "clsyncbench/native/*.py",
-    "clsyncbench/sampling/*.py",
-    "clsyncbench/worker/me*.py",
-    "clsyncbench/opencl/device.py",
+    "benchmarks/*.py",
+    *(f"clsyncbench/{layer}/*.py" for layer in ("native", "opencl", "sampling", "worker", "supervisor")),
+    "clsyncbench/host/placement.py",
+    "clsyncbench/records/published.py",
+    *(f"clsyncbench/stats/{module}.py" for module in ("distance", "histogram", "intervals")),
 )
 
 
-def essence(path: Path) -> str:
-    """Without comments, docstrings and layout, which cannot move a number."""
+def digest_of(path: Path) -> str:
+    """Comments, docstrings and layout cannot move a number, and are left out."""
     text = path.read_text(encoding="utf-8")
-    if path.suffix == ".py":
-        tree = ast.parse(text)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
-                node.body[0] = ast.Pass()
-        # Python versions differ in the quotes and brackets that they write back.
-        return " ".join(re.findall(r"\w+|[^\w\s'\"()\\]", ast.unparse(tree)))
-    return " ".join(re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL).split())
+    return essence.digest([essence.of_python(ast.parse(text)) if path.suffix == ".py" else essence.of_c(text)])
 
 
 def current() -> dict[str, dict[str, object]]:
     paths = sorted(path for pattern in SOURCES for path in ROOT.glob(pattern))
     return {
-        "versions": {benchmark.name: benchmark.version for benchmark in catalogue.benchmarks()},
-        "sources": {str(p.relative_to(ROOT)): hashlib.sha256(essence(p).encode()).hexdigest()[:12] for p in paths},
-        "sampling": {"budget_s": run.BUDGET_S},
+        "versions": {benchmark.name: benchmark.version for benchmark in built_in().benchmarks},
+        "sources": {str(path.relative_to(ROOT)): digest_of(path) for path in paths},
     }
 
 

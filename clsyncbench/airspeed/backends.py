@@ -2,21 +2,20 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Any, ClassVar
 
-from asv import util
 from asv.environment import Environment
 from asv.repo import NoSuchNameError, Repo
 from asv.runner import Spawner
-from asv_runner._aux import update_sys_path
-from asv_runner.discovery import disc_benchmarks, list_benchmarks
+from asv_runner.benchmarks.track import TrackBenchmark
 
+from clsyncbench.airspeed.benchmarks import asv_functions
 from clsyncbench.airspeed.views import Revision
 from clsyncbench.drivers.download import installed_prefix
 from clsyncbench.drivers.spec import parse_spec
 from clsyncbench.model.outcomes import CaseAborted
+from clsyncbench.model.text import log_safe
 from clsyncbench.reports.console import say
 
 BRANCH = "main"
@@ -90,6 +89,10 @@ class Runs(Repo):  # type: ignore[misc]
         return [revision.hash for revision in reversed(self.revisions[first : last + 1])]
 
 
+def _benchmarks() -> list[Any]:
+    return [TrackBenchmark(vars(track)["benchmark_name"], track, [track]) for track in asv_functions().values()]
+
+
 class DriverEnvironment(Environment):  # type: ignore[misc]
     """asv's own Python, and one driver of the matrix or one device of it."""
 
@@ -111,11 +114,16 @@ class DriverEnvironment(Environment):  # type: ignore[misc]
     def install_project(self, _conf: Any, _repo: Any, _commit: str) -> None:
         """There is nothing to build."""
 
-    def run(self, arguments: list[str], **options: Any) -> Any:
-        if arguments[1] != "discover":
-            return util.check_output([sys.executable, *arguments], **options)
-        with Path(arguments[3]).open("w") as listing:
-            return list_benchmarks(arguments[2], listing)
+    def run(self, arguments: list[str], **_: Any) -> tuple[str, str, int]:
+        """asv asks this to discover or to check the benchmarks. Loading the catalogue has done both."""
+        if arguments[1] == "discover":
+            plain = (str, int, float, list, dict)
+            listing = [
+                {key: value for key, value in vars(one).items() if isinstance(value, plain) and key[0] != "_"}
+                for one in _benchmarks()
+            ]
+            Path(arguments[3]).write_text(json.dumps(listing))
+        return "", "", 0
 
 
 class InProcess(Spawner):  # type: ignore[misc]
@@ -123,8 +131,7 @@ class InProcess(Spawner):  # type: ignore[misc]
 
     def __init__(self, environment: Any, folder: str) -> None:
         super().__init__(environment, folder)
-        update_sys_path(self.benchmark_dir)
-        self.benchmarks = {benchmark.name: benchmark for benchmark in disc_benchmarks(self.benchmark_dir)}
+        self.benchmarks = {benchmark.name: benchmark for benchmark in _benchmarks()}
 
     def run(self, name: str, result_file_name: str, **_: Any) -> tuple[str, int]:
         name, _dash, index = name.partition("-")
@@ -133,5 +140,5 @@ class InProcess(Spawner):  # type: ignore[misc]
         try:
             Path(result_file_name).write_text(json.dumps(self.benchmarks[name].do_run()))
         except CaseAborted as failure:
-            return str(failure), 1
+            return log_safe(str(failure)), 1
         return "", 0

@@ -1,14 +1,14 @@
-"""The catalogue as asv benchmarks. They measure nothing: they read the run that the plugin has just made."""
+"""Cases as asv benchmarks. They measure nothing: they read the run that the plugin has just made."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from clsyncbench import catalogue
-from clsyncbench.catalogue.declaration import Benchmark, Case
+from clsyncbench.catalogue.benchmark import Benchmark, Case
 from clsyncbench.model.names import labelled
-from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model.outcomes import CaseAborted
+from clsyncbench.records.published import shown_values
 from clsyncbench.records.schema import Result
 
 
@@ -16,7 +16,7 @@ from clsyncbench.records.schema import Result
 class Reading:
     """What the benchmarks show now. The plugin sets it."""
 
-    chosen: Sequence[Case] = field(default_factory=lambda: list(catalogue.by_name().values()))
+    chosen: Sequence[Case] = ()
     results: dict[str, Result] = field(default_factory=dict)
 
 
@@ -36,24 +36,20 @@ class _Param:
 def _function(benchmark: Benchmark, chosen: list[Case]) -> Callable[..., Any]:
     def track(*params: _Param) -> Any:
         result = READING.results[(params[0].case if params else chosen[0]).name]
-        if result.outcome.failed:
+        if result.is_fault:
             raise CaseAborted(result.outcome, f"{result.name}: {result.outcome}: {result.reason}")
-        return {"samples": result.medians_s, "number": 1} if result.outcome is Outcome.OK else math.nan
+        return math.nan if result.figure is None else {"samples": shown_values(result), "number": 1}
 
-    vars(track).update(
-        benchmark_name=benchmark.asv_name,
-        pretty_name=benchmark.name,
-        version=benchmark.version,
-        unit="seconds",
-    )
+    name = benchmark.declaration.asv_name
+    vars(track).update(benchmark_name=name, pretty_name=benchmark.name, version=benchmark.version, unit=benchmark.unit)
     if chosen[0].params:
         vars(track).update(params=[[_Param(case) for case in chosen]], param_names=["case"])
     return track
 
 
 def asv_functions() -> dict[str, Callable[..., Any]]:
-    return {
-        benchmark.name.replace(".", "_"): _function(benchmark, chosen)
-        for benchmark in catalogue.benchmarks()
-        if (chosen := [case for case in READING.chosen if case.benchmark is benchmark])
-    }
+    """The benchmarks/__init__.py that release 0.1.0 wrote calls this too."""
+    by_benchmark: dict[Benchmark, list[Case]] = {}
+    for case in READING.chosen:
+        by_benchmark.setdefault(case.benchmark, []).append(case)
+    return {benchmark.name: _function(benchmark, chosen) for benchmark, chosen in by_benchmark.items()}

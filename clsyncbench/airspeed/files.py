@@ -2,7 +2,9 @@
 
 import math
 import shutil
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +16,18 @@ from asv.results import Results
 from asv.runner import BenchmarkResult
 from filelock import FileLock
 
-from clsyncbench import __version__, catalogue
-from clsyncbench.airspeed.naming import environment_name, plain
+from clsyncbench.airspeed.naming import environment_name, plain, version_of
 from clsyncbench.airspeed.views import VIEWS, Point, Revision
-from clsyncbench.model.names import asv_benchmark_name, labelled
+from clsyncbench.model.declaration import Declaration, Tag
+from clsyncbench.model.names import labelled
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
+from clsyncbench.model.version import __version__
 from clsyncbench.records import store
-from clsyncbench.records.schema import Result
+from clsyncbench.records.published import published, shown_values
+from clsyncbench.records.registry import CaseRegistry
+from clsyncbench.records.schema import Host, Result
+from clsyncbench.stats.distance import is_same_distance
 
 # Not .json, which asv would take for a result.
 INDEX = "clsyncbench.index"
@@ -32,83 +38,136 @@ class Index(msgspec.Struct):
     sources: list[tuple[str, int, int]] = []
     revisions: list[Revision] = []
     warnings: list[str] = []
+    machines: list[str] = []
+    trips_ns: dict[str, list[int]] = {}
 
 
-def _write_point(point: Point, folder: Path) -> None:
-    line, run = point.line, point.run
-    # Only what makes a line: asv starts a new one whenever any of these changes.
-    params = {
-        "machine": slug(line.machine),
-        "device": plain(line.device),
-        "driver": plain(line.driver),
-        "mode": run.mode,
-    }
-    file = Results(params, {}, point.revision.hash, point.revision.date_ms, "", environment_name(line, run.mode), {})
-    by_benchmark: dict[str, list[Result]] = {}
-    for result in point.results:
-        by_benchmark.setdefault(result.benchmark, []).append(result)
-    for name, group in by_benchmark.items():
-        version = max(result.version for result in group)
-        group = [result for result in group if result.version == version]
-        values = [None if result.outcome.failed else result.median_s or math.nan for result in group]
-        samples = [list(result.medians_s) or None for result in group]
-        outcome = BenchmarkResult(values, samples, [1 if some else None for some in samples], 0, "", None)
-        labels = [[plain(labelled(result.params)) for result in group]] if group[0].params else []
-        benchmark = {"name": plain(asv_benchmark_name(name)), "version": str(version), "params": labels}
-        file.add_result(benchmark, outcome, started_at=run.started, record_samples=True)
-    file.save(str(folder))
+@dataclass
+class _Listed:
+    """A benchmark as asv knows it. A case keeps the label that it first had, so that its line goes on."""
 
+    declaration: Declaration
+    newest: Result
+    newest_id: str = ""
+    labels: dict[Hashable, str] = field(default_factory=dict)
 
-def _benchmark_list(seen: dict[str, tuple[int, dict[str, None]]]) -> dict[str, Any]:
-    descriptions = {benchmark.name: benchmark.description for benchmark in catalogue.benchmarks()}
-    return {
-        plain(asv_benchmark_name(name)): {
-            "name": plain(asv_benchmark_name(name)),
-            "pretty_name": plain(name),
-            "code": descriptions.get(name, ""),
+    def entry(self) -> dict[str, Any]:
+        labels = list(self.labels.values()) if any(self.labels.values()) else []
+        return {
+            "name": plain(self.declaration.asv_name),
+            "pretty_name": plain(self.declaration.name),
+            "code": self.declaration.description,
             "type": "track",
-            "unit": "seconds",
-            "version": str(version),
-            "params": [list(labels)] if any(labels) else [],
-            "param_names": ["case"] if any(labels) else [],
+            "unit": plain(self.newest.unit),
+            "version": version_of(self.newest),
+            "params": [labels] if labels else [],
+            "param_names": ["case"] if labels else [],
         }
-        for name, (version, labels) in seen.items()
-    }
+
+
+class _Writer:
+    def __init__(self, folder: Path, trips_ns: dict[str, list[int]]) -> None:
+        self.folder, self.trips_ns, self.cases = folder, trips_ns, CaseRegistry()
+        self.benchmarks: dict[str, _Listed] = {}
+        self.hosts: dict[str, Host] = {}
+
+    def _label(self, point: Point, result: Result) -> str:
+        listed, key = self.benchmarks[result.benchmark], self.cases.key(point.declared[result.benchmark], result.params)
+        return listed.labels.get(key) or listed.labels.setdefault(key, plain(labelled(result.params)))
+
+    def note(self, point: Point) -> None:
+        self.hosts[slug(point.line.machine)] = point.run.host
+        for result in point.results:
+            listed = self.benchmarks.setdefault(result.benchmark, _Listed(point.declared[result.benchmark], result))
+            if result.figure is not None and (result.version, point.run.id) > (listed.newest.version, listed.newest_id):
+                listed.declaration, listed.newest, listed.newest_id = (
+                    point.declared[result.benchmark],
+                    result,
+                    point.run.id,
+                )
+            self._label(point, result)
+
+    def _cores(self, machine: str, result: Result) -> str:
+        """Nothing for the first distance between cores that the machine met. Any other is a line of its own."""
+        if not result.core_trip_ns:
+            return ""
+        met = self.trips_ns.setdefault(machine, [])
+        if not any(is_same_distance(trip, result.core_trip_ns) for trip in met):
+            met.append(result.core_trip_ns)
+        trip_ns = next(trip for trip in met if is_same_distance(trip, result.core_trip_ns))
+        return "" if trip_ns == met[0] else f"{trip_ns}ns"
+
+    def write(self, point: Point) -> None:
+        by_cores: dict[str, dict[str, list[Result]]] = {"": {}}
+        for stored in point.results:
+            result = published(stored, point.declared.has(stored, Tag.ANY_DISTANCE))
+            by_cores.setdefault(self._cores(point.line.machine, result), {}).setdefault(result.benchmark, []).append(
+                result
+            )
+        for cores, by_benchmark in by_cores.items():
+            self._write_file(point, cores, by_benchmark.values())
+
+    def _write_file(self, point: Point, cores: str, groups: Iterable[list[Result]]) -> None:
+        line, run, revision = point.line, point.run, point.revision
+        # Only what makes a line: asv starts a new one whenever any of these changes.
+        params = {
+            "machine": slug(line.machine),
+            "device": plain(line.device),
+            "driver": plain(line.driver),
+            "mode": run.mode,
+        }
+        params |= {"cores": f"{cores} apart"} if cores else {}
+        file = Results(params, {}, revision.hash, revision.date_ms, "", environment_name(line, run.mode, cores), {})
+        for group in groups:
+            newest = max(group, key=lambda result: (result.version, result.figure is not None))
+            group = [result for result in group if result.version == newest.version]
+            values = [None if one.outcome.failed else math.nan if one.figure is None else one.figure for one in group]
+            samples = [shown_values(result) or None for result in group]
+            outcome = BenchmarkResult(values, samples, [1 if some else None for some in samples], 0, "", None)
+            labels = [[self._label(point, result) for result in group]] if newest.params else []
+            name = plain(point.declared[newest.benchmark].asv_name)
+            file.add_result(
+                {"name": name, "version": version_of(newest), "params": labels},
+                outcome,
+                started_at=run.started,
+                record_samples=True,
+            )
+        file.save(str(self.folder))
+
+    def finish(self) -> None:
+        for machine, host in self.hosts.items():
+            facts = {
+                "machine": machine,
+                "cpu": plain(host.cpu),
+                "arch": plain(host.architecture),
+                "os": plain(host.kernel),
+            }
+            util.write_json(str(self.folder / machine / "machine.json"), facts, Machine.api_version)
+        entries = {(entry := listed.entry())["name"]: entry for listed in self.benchmarks.values()}
+        util.write_json(str(self.folder / "benchmarks.json"), entries, Benchmarks.api_version)
 
 
 def _rebuild(records: Path, view_name: str, folder: Path, index: Index, written: set[str]) -> None:
-    view, seen, machines = VIEWS[view_name](), dict[str, tuple[int, dict[str, None]]](), {}
-    names: set[tuple[str, int]] = set()
+    view, writer = VIEWS[view_name](), _Writer(folder, index.trips_ns)
     for point in view.points(store.read_runs(records, lambda file: index.warnings.append(str(file)))):
-        machines[slug(point.line.machine)] = point.run.host
-        for result in point.results:
-            if (result.name, result.version) not in names:
-                names.add((result.name, result.version))
-                version, labels = seen.get(result.benchmark, (0, {}))
-                seen[result.benchmark] = (
-                    max(version, result.version),
-                    {**labels, plain(labelled(result.params)): None},
-                )
+        writer.note(point)
         if point.revision.hash not in written:
-            _write_point(point, folder)
-    for machine, host in machines.items():
-        facts = {
-            "machine": machine,
-            "cpu": plain(host.cpu),
-            "arch": plain(host.architecture),
-            "os": plain(host.kernel),
-        }
-        util.write_json(str(folder / machine / "machine.json"), facts, Machine.api_version)
-    util.write_json(str(folder / "benchmarks.json"), _benchmark_list(seen), Benchmarks.api_version)
+            writer.write(point)
+    writer.finish()
     index.revisions = view.revisions
+
+
+def refuse_overlap(records: Path, folder: Path, complaint: str) -> None:
+    """For a folder that is emptied. Records may also lie behind a link, or have been named from anywhere."""
+    real = folder.resolve()
+    nested = records.resolve().is_relative_to(real) or real.is_relative_to(records.resolve())
+    if nested or any(store.RECORD_NAME.match(path.name) for path in store.json_files(folder)):
+        raise SetupError(f"{complaint}; keep the two apart")
 
 
 def synchronize(records: Path, view: str, folder: Path) -> Index:
     """Bring asv's folder up to date. When runs have only been added, only theirs are written."""
-    if records.resolve().is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(records.resolve()):
-        raise SetupError(
-            f'"results_dir" ({folder}) is rebuilt from the records in "repo" ({records}); keep the two apart'
-        )
+    refuse_overlap(records, folder, f'"results_dir" ({folder}) is rebuilt from the records in "repo" ({records})')
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if any(folder.iterdir()) and not (folder / INDEX).exists():
@@ -118,16 +177,22 @@ def synchronize(records: Path, view: str, folder: Path) -> Index:
         old = Index()
         with suppress(OSError, msgspec.DecodeError):
             old = msgspec.json.decode((folder / INDEX).read_bytes(), type=Index)
-        statuses = [(path.name, path.lstat()) for path in store.record_files(records)]
+        statuses = [
+            (path.name, path.stat())
+            for path in sorted(store.json_files(records), key=lambda path: path.name)
+            if path.exists()
+        ]
         new = Index(f"{__version__} {view}", [(name, status.st_size, status.st_mtime_ns) for name, status in statuses])
         if (old.made_by, old.sources) == (new.made_by, new.sources):
             return old
         store.write_whole(folder / INDEX, msgspec.json.encode(Index()))
-        only_added = view == "runs" and (old.made_by, old.sources) == (
-            new.made_by,
-            new.sources[: len(old.sources)],
-        )
-        if not only_added:
+        new.machines = sorted({entry.machine for entry in store.open_shelf(records).entries})
+        is_prefix = (old.made_by, old.sources) == (new.made_by, new.sources[: len(old.sources)])
+        # A second host of one name renames the first.
+        only_added = view == "runs" and is_prefix and set(old.machines) <= set(new.machines)
+        if only_added:
+            new.trips_ns = old.trips_ns
+        else:
             for machine in folder.glob("*/machine.json"):
                 shutil.rmtree(machine.parent)
         _rebuild(records, view, folder, new, {revision.hash for revision in old.revisions if only_added})

@@ -13,9 +13,13 @@ from asv.console import log
 from asv.repo import NoSuchNameError
 
 from clsyncbench.airspeed.backends import Runs
-from clsyncbench.airspeed.files import synchronize
+from clsyncbench.airspeed.benchmarks import READING
+from clsyncbench.airspeed.files import refuse_overlap, synchronize
+from clsyncbench.airspeed.running import run_and_show
 from clsyncbench.airspeed.views import VIEWS, Revision
+from clsyncbench.catalogue.loading import load_catalogue, users_folder
 from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.text import log_safe
 from clsyncbench.records import store
 from clsyncbench.reports.console import treat_termination_as_interrupt
 
@@ -29,12 +33,30 @@ INSTEAD = {
 }
 
 
+def _refuse_source_repository(repo: str) -> None:
+    """In other projects "repo" is the source to build. A repository that holds only records is fine."""
+    folder = Path(repo)
+    is_repository = any((folder / mark).exists() for mark in (".git", ".hg")) or (folder / "objects").is_dir()
+    has_records = is_repository and any(store.RECORD_NAME.match(path.name) for path in folder.glob("*/*.json"))
+    is_empty = is_repository and all(path.name.startswith(".") for path in folder.iterdir())
+    if re.match(r"\w+://|[\w.-]+@[\w.-]+:", repo) or (
+        is_repository and not (has_records or (is_empty and folder.name == "results"))
+    ):
+        raise SetupError(
+            f'"repo" is the folder that run records are written to, and {repo!r} '
+            'is a source repository; set it to "results"'
+        )
+
+
 def _validate(conf: Any) -> None:
-    known = [*vars(Config()), "version", "view", "build_cache_size"]
+    known = [*vars(Config()), "version", "view", "reference", "build_cache_size"]
     for key in vars(conf).keys() - known:
         close = "".join(f'; did you mean "{other}"?' for other in difflib.get_close_matches(key, known, 1))
         raise SetupError(f'the configuration has an unknown key "{key}"{close}')
-    conf.view = getattr(conf, "view", "runs")
+    conf.view, conf.reference = getattr(conf, "view", "runs"), getattr(conf, "reference", None)
+    if not isinstance(conf.reference, str | None):
+        raise SetupError(f'"reference" must be one driver, such as "intel==2025.1.1", not {conf.reference!r}')
+    _refuse_source_repository(conf.repo)
     required: dict[str, list[object]] = {
         "view": list(VIEWS),
         "dvcs": ["runs"],
@@ -57,21 +79,20 @@ def _validate(conf: Any) -> None:
 
 
 def _run(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
-    from clsyncbench.airspeed.running import run_and_show
-
     treat_termination_as_interrupt()
     return run_and_show(conf, args, original)
 
 
 def _read(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
     records = Path(conf.repo)
-    if records.resolve().is_relative_to(Path(getattr(args, "html_dir", None) or conf.html_dir).resolve()):
-        raise SetupError("`asv publish` would delete the records along with its HTML folder; keep the two apart")
+    if hasattr(args, "html_dir"):
+        html = Path(args.html_dir or conf.html_dir)
+        refuse_overlap(records, html, "`asv publish` would delete the records along with its HTML folder")
     index = synchronize(records, conf.view, Path(conf.results_dir))
     for warning in index.warnings:
-        log.warning(warning)
+        log.warning(log_safe(warning))
     if not index.revisions:
-        raise store.no_runs(records)
+        raise store.open_shelf(records).no_runs()
     Runs.revisions = index.revisions
     for name in filter(None, (getattr(args, key, None) for key in ("commit", "revision1", "revision2"))):
         Runs("", "").get_hash_from_name(name)
@@ -85,6 +106,7 @@ def _read(conf: Any, args: Namespace, original: Callable[..., Any]) -> Any:
 
 
 def _without_records(conf: Any, args: Namespace, original: Callable[..., Any]) -> None:
+    READING.chosen = load_catalogue(users_folder(Path(conf.benchmark_dir))).select()
     Runs.revisions = [Revision("0" * 12, 0, ["no run"])]  # asv wants one to discover benchmarks at.
     original(conf, args)
 

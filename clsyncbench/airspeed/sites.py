@@ -4,17 +4,27 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from asv import util
 
 from clsyncbench.host.folders import SHIPPED
 from clsyncbench.model.outcomes import SetupError
+from clsyncbench.records import store
+from clsyncbench.records.schema import Run
 
 CONFIGURATIONS = {"asv": "asv.conf.json", "asv-versions": "asv.versions.json"}
 
 
-def asv_sites(results: Path) -> dict[str, bytes]:
+def sites_of_some(runs: Iterable[Run]) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as results:
+        for run in runs:
+            store.save(Path(results), run)
+        return sites_of(Path(results))
+
+
+def sites_of(results: Path) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for name, configuration in CONFIGURATIONS.items():
         with tempfile.TemporaryDirectory() as scratch:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from clsyncbench.airspeed.naming import plain, revision_of
-from clsyncbench.records.identity import Build, DeviceRegistry, HistoryKey, driver_family, version_order
-from clsyncbench.records.schema import Result, Run
+from clsyncbench.records.identity import Build, driver_family, version_order
+from clsyncbench.records.registry import DeviceRegistry, HistoryKey
+from clsyncbench.records.schema import Declarations, Result, Run
 
 
 class Revision(Struct):
@@ -26,6 +27,7 @@ class Point:
     line: HistoryKey
     run: Run
     results: Iterable[Result]
+    declared: Declarations
 
 
 @dataclass
@@ -46,12 +48,12 @@ class ByRun(View):
                 revision_of(run.id), int(run.started.timestamp() * 1000), [*filter(None, (run.label, run.id))]
             )
             changes = []
-            for line, target in zip(registry.lines(run), run.targets, strict=True):
+            for line, target in zip(registry.keys(run), run.targets, strict=True):
                 build = Build.of(run, target)
                 if change := build.change_from(builds.get(line, build)):
                     changes.append(f"{line.driver} {change}")
                 builds[line] = build
-                yield Point(revision, line, run, target.results)
+                yield Point(revision, line, run, target.results, run.declared)
             revision.tag = plain(", ".join(dict.fromkeys(changes)))
             self.revisions.append(revision)
 
@@ -61,10 +63,12 @@ class ByVersion(View):
 
     def points(self, runs: Iterable[Run]) -> Iterator[Point]:
         registry, hashes = DeviceRegistry(), dict[tuple[HistoryKey, str], list[str]]()
+        declared = Declarations()
         ordered: dict[tuple[object, ...], Revision] = {}
         newest: dict[tuple[str, HistoryKey, str], tuple[Revision, Run, dict[str, Result]]] = {}
         for run in runs:
-            for line, target in zip(registry.lines(run), run.targets, strict=True):
+            declared.update(run.declared)
+            for line, target in zip(registry.keys(run), run.targets, strict=True):
                 build, family = Build.of(run, target), driver_family(target.device)
                 line = HistoryKey(
                     line.machine, line.device, family + ("32" if target.device.address_bits == 32 else "")
@@ -83,7 +87,7 @@ class ByVersion(View):
                     newest[digest, line, run.mode] = revision, run, results
         self.revisions = [ordered[key] for key in sorted(ordered)]
         for (_, line, _), (revision, run, results) in newest.items():
-            yield Point(revision, line, run, results.values())
+            yield Point(revision, line, run, results.values(), declared)
 
 
 VIEWS: dict[str, type[View]] = {"runs": ByRun, "versions": ByVersion}

@@ -1,29 +1,31 @@
 """Commands that need neither a driver nor results."""
 
-import shutil
 from pathlib import Path
 
 import click
 
 from clsyncbench.cli import options
-from clsyncbench.host.folders import SHIPPED
-from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.capabilities import in_words
+from clsyncbench.model.text import log_safe
 from clsyncbench.reports.console import say, show_json
-
-ASV_FILES = ("asv.conf.json", "asv.versions.json", "benchmarks/__init__.py")
 
 
 @click.command("list")
 @options.patterns
+@options.axes
 @options.full
+@options.benchmarks
 @options.as_json
-def list_cases(patterns: tuple[str, ...], full: bool, as_json: bool) -> None:
+def list_cases(
+    patterns: tuple[str, ...], axes: tuple[str, ...], full: bool, benchmarks: Path | None, as_json: bool
+) -> None:
     """Name the cases."""
-    from clsyncbench import catalogue
+    from clsyncbench.catalogue.loading import load_catalogue, users_folder
+    from clsyncbench.catalogue.selection import parse_axes
 
-    chosen = catalogue.select(patterns, full)
+    chosen = load_catalogue(users_folder(benchmarks)).select(patterns, full, parse_axes(axes))
     if not as_json:
-        return click.echo("\n".join(case.name for case in chosen))
+        return click.echo(log_safe("\n".join(case.name for case in chosen)))
     return show_json(
         [
             {
@@ -33,9 +35,9 @@ def list_cases(patterns: tuple[str, ...], full: bool, as_json: bool) -> None:
                 "per": case.benchmark.per,
                 "method_version": case.benchmark.version,
                 "default": not case.wide,
-                "needs": case.needs,
+                "needs": list(map(in_words, case.needs)),
                 "guaranteed": case.guaranteed,
-                "description": case.benchmark.description,
+                "description": case.benchmark.declaration.description,
             }
             for case in chosen
         ]
@@ -44,20 +46,16 @@ def list_cases(patterns: tuple[str, ...], full: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-def init(folder: Path) -> None:
-    """Write the files that `asv run` needs into FOLDER (default: here)."""
-    changed = [
-        name
-        for name in ASV_FILES
-        if (folder / name).exists() and (folder / name).read_bytes() != (SHIPPED / name).read_bytes()
-    ]
-    if changed:
-        raise SetupError(f"{folder / changed[0]} is already there, and is left as it is; use another folder")
-    for name in ASV_FILES:
-        if not (folder / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(SHIPPED / name, folder / name)
-    say(f"Wrote {', '.join(ASV_FILES)}. Choose the drivers in asv.conf.json, then `asv run`.")
+@click.option("--recipes", is_flag=True, help="Write the nightly jobs for cron, Slurm and GitHub Actions instead.")
+def init(folder: Path, recipes: bool) -> None:
+    """Write asv's configuration and an example case into FOLDER (default: here)."""
+    from clsyncbench.workflows import init as initializing
+
+    written = initializing.init(folder, recipes)
+    advice = (
+        "Each says at its top what to change." if recipes else "Choose the drivers in asv.conf.json, then `asv run`."
+    )
+    say(f"Wrote {', '.join(written)}. {advice}" if written else "All its files are there already.")
 
 
 COMMANDS = (list_cases, init)

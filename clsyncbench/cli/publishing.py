@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from clsyncbench.cli import options
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.reports.console import say, show, warn
 
 
@@ -29,8 +30,7 @@ from clsyncbench.reports.console import say, show, warn
 @click.option(
     "--device",
     default="",
-    type=options.Name(),
-    help="With markdown or text: only devices, drivers or machines named so.",
+    help="Only devices, drivers or machines named so.",
 )
 @click.option("--asv/--no-asv", "with_asv", default=True, show_default=True, help="Build asv's own sites too.")
 @options.results
@@ -40,16 +40,23 @@ def report(output: Path, form: str, device: str, with_asv: bool, results: Path) 
     from clsyncbench.reports.device import device_tables
 
     archive = read_archive(results, warn)
+    if device:
+        archive.keep_only(device)
     if form != "html":
-        show(
-            [table for snapshot in archive.named(device) for table in device_tables(snapshot)],
-            markdown=form == "markdown",
+        if click.get_current_context().get_parameter_source("output") is not click.core.ParameterSource.DEFAULT:
+            raise SetupError(f"--output is the site's folder, and --format {form} prints; redirect it with >")
+        return show(
+            [table for snapshot in archive.current for table in device_tables(snapshot)], markdown=form == "markdown"
         )
-        return
     from clsyncbench.reports.site import build_site
 
-    build_site(archive, results, output, with_asv)
-    say(f"Open {output / 'index.html'}")
+    asv_files = {}
+    if with_asv and archive.current:  # asv cannot publish nothing.
+        from clsyncbench.airspeed import sites
+
+        asv_files = sites.sites_of_some(archive.kept_runs()) if device else sites.sites_of(results)
+    build_site(archive, output, asv_files)
+    return say(f"Open {output / 'index.html'}")
 
 
 @click.command()
@@ -61,7 +68,7 @@ def export(form: str, results: Path) -> None:
 
     runs = store.read_runs(results, warn)
     if (first := next(runs, None)) is None:
-        raise store.no_runs(results)
+        raise store.open_shelf(results).no_runs()
     (rows.write_json if form == "json" else rows.write_csv)(itertools.chain([first], runs), sys.stdout.buffer)
 
 

@@ -1,6 +1,7 @@
 """What the user types after --driver."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from clsyncbench.model.outcomes import SetupError
 
-SYSTEM = "system"
+SYSTEM, SYSTEM_32 = "system", "system32"
 # Fixed, so that the same command measures the same driver until clsyncbench itself is upgraded.
 DEFAULT_VERSIONS = {"intel": "2026.2.1", "pocl": "7.1"}
 FORMS = "system, intel[==VERSION], pocl[==VERSION], a path, or NAME=PATH"
@@ -33,12 +34,15 @@ def parse_spec(text: str) -> Spec:
         return Spec(text, text, found[1], found[2] or DEFAULT_VERSIONS[found[1]])
     named = re.fullmatch(r"([A-Za-z0-9][\w.+-]*)=([^=].*)", text)
     where = named[2] if named else text
-    if named and named[1] in (SYSTEM, *DEFAULT_VERSIONS):
+    if named and named[1] in (SYSTEM, SYSTEM_32, *DEFAULT_VERSIONS):
         raise SetupError(f"driver {text!r}: write {named[1]}==VERSION for a version, or give the path another name")
     # A path that has gone is no typing error: it is last night's failed build, and must be recorded.
-    if not (where and ("/" in where or re.search(r"\.(icd|so[.\d]*)$", where) or Path(where).exists())):
+    if not (where and ("/" in where or re.search(r"\.(icd|so[.\d]*)$", where) or os.path.exists(where))):  # noqa: PTH110 (Path raises on a long name)
         raise SetupError(f"unknown driver {text!r}; a driver is {FORMS}")
-    path = Path(where).expanduser().absolute()
+    try:
+        path = Path(where).expanduser().absolute()
+    except RuntimeError:
+        raise SetupError(f"driver {text!r}: there is no such user's home folder") from None
     return Spec(text, named[1] if named else f"path-{hashlib.sha256(bytes(path)).hexdigest()[:6]}", path=path)
 
 

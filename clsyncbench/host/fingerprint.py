@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,8 +14,8 @@ def _file_digest(path: Path, memos: Path) -> str:
     identity = f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     memo = memos / hashlib.sha256(os.fsencode(identity)).hexdigest()
     with suppress(OSError):
-        if len(known := memo.read_text()) == 64:
-            return known
+        if re.fullmatch(rb"[0-9a-f]{64}", known := memo.read_bytes()):
+            return known.decode()
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     with suppress(OSError):
@@ -22,6 +24,6 @@ def _file_digest(path: Path, memos: Path) -> str:
     return digest
 
 
-def fingerprint(libraries: set[str], memos: Path) -> str:
+def fingerprint(libraries: Iterable[str], memos: Path) -> str:
     digests = sorted(_file_digest(path, memos) for path in map(Path, libraries) if path.is_file())
     return hashlib.sha256("".join(digests).encode()).hexdigest()[:12]

@@ -1,24 +1,53 @@
-"""What a case can need of a device, in the words that explain an `unsupported`."""
+"""What a device can advertise, and a case can need."""
 
-from enum import StrEnum
+from enum import StrEnum, auto
 
 
 class Capability(StrEnum):
-    COARSE_SVM = "coarse-grained SVM"
-    FINE_SVM = "fine-grained SVM"
-    SVM_ATOMICS = "SVM atomics"
-    SYSTEM_SVM = "system SVM"
-    ACQ_REL = "acquire/release atomics"
-    SEQ_CST = "sequentially consistent atomics"
-    ALL_DEVICES = "the all-devices memory scope"
-    ATOMICS_64 = "64-bit atomics"
-    ADDRESSES_64 = "64-bit addresses"
-    PIPES = "pipes"
-    SUB_GROUPS = "sub-groups"
-    BLOCK_READS = "sub-group block reads"
-    IMAGES = "images"
-    TIMESTAMPS = "a profiling timer"
-    OUT_OF_ORDER = "out-of-order queues"
-    COMMAND_BUFFERS = "command buffers"
-    SEMAPHORES = "semaphores"
-    DEVICE_ENQUEUE = "device-side enqueue"
+    """Records hold these names in lower case, so never rename one. Their wording is free to change."""
+
+    COARSE_SVM = auto()
+    FINE_SVM = auto()
+    SVM_ATOMICS = auto()
+    SYSTEM_SVM = auto()
+    ACQ_REL = auto()
+    SEQ_CST = auto()
+    ALL_DEVICES = auto()
+    ATOMICS_64 = auto()
+    ADDRESSES_64 = auto()
+    PIPES = auto()
+    SUB_GROUPS = auto()
+    BLOCK_READS = auto()
+    IMAGES = auto()
+    TIMESTAMPS = auto()
+    OUT_OF_ORDER = auto()
+    COMMAND_BUFFERS = auto()
+    SEMAPHORES = auto()
+    DEVICE_ENQUEUE = auto()
+
+
+WORDING: dict[str, str] = {
+    Capability.COARSE_SVM: "coarse-grained SVM",
+    Capability.FINE_SVM: "fine-grained SVM",
+    Capability.SVM_ATOMICS: "SVM atomics",
+    Capability.SYSTEM_SVM: "system SVM",
+    Capability.ACQ_REL: "acquire/release atomics",
+    Capability.SEQ_CST: "sequentially consistent atomics",
+    Capability.ALL_DEVICES: "the all-devices memory scope",
+    Capability.ATOMICS_64: "64-bit atomics",
+    Capability.ADDRESSES_64: "64-bit addresses",
+    Capability.PIPES: "pipes",
+    Capability.SUB_GROUPS: "sub-groups",
+    Capability.BLOCK_READS: "sub-group block reads",
+    Capability.IMAGES: "images",
+    Capability.TIMESTAMPS: "a profiling timer",
+    Capability.OUT_OF_ORDER: "out-of-order queues",
+    Capability.COMMAND_BUFFERS: "command buffers",
+    Capability.SEMAPHORES: "semaphores",
+    Capability.DEVICE_ENQUEUE: "device-side enqueue",
+}
+
+
+def in_words(capability: str) -> str:
+    """A later release's record may hold one that this release does not know."""
+    return WORDING.get(capability, capability)

@@ -10,6 +10,7 @@ class Outcome(StrEnum):
     TIMEOUT = "timeout"
     CRASHED = "crashed"
     BUILD_FAILED = "build_failed"
+    ERROR = "error"  # In the case's own code or in ours, so it says nothing about the driver.
 
     @property
     def failed(self) -> bool:
@@ -17,7 +18,7 @@ class Outcome(StrEnum):
 
     @property
     def spoils_worker(self) -> bool:
-        return self in (Outcome.TIMEOUT, Outcome.CRASHED)
+        return self in (Outcome.TIMEOUT, Outcome.CRASHED, Outcome.ERROR)
 
 
 class SetupError(Exception):
@@ -32,11 +33,26 @@ class CaseAborted(Exception):
         self.outcome = outcome
 
 
+class NotSeen(CaseAborted):
+    """One side missed a write of the other's while both ran.
+
+    OpenCL often does not promise otherwise. So this, and no other failure, makes an unpromised case `unsupported`.
+    """
+
+
 def verify(holds: object, otherwise: str) -> None:
+    """End the case as `wrong` unless this holds."""
     if not holds:
         raise CaseAborted(Outcome.WRONG, otherwise)
 
 
 def require(holds: object, otherwise: str) -> None:
+    """End the case as `unsupported` unless this holds."""
     if not holds:
         raise CaseAborted(Outcome.UNSUPPORTED, otherwise)
+
+
+def expect(holds: object, otherwise: str) -> None:
+    """End the case as `error` unless this holds: the case itself has a mistake."""
+    if not holds:
+        raise CaseAborted(Outcome.ERROR, otherwise)

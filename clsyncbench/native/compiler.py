@@ -3,6 +3,7 @@
 Importing Numba and loading its own cache costs a process over a second; linking this file, some milliseconds.
 """
 
+import ctypes
 import functools
 import inspect
 from collections.abc import Callable
@@ -14,14 +15,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
-from clsyncbench.host import linux
-from clsyncbench.native import (
-    language,
-    launches,  # noqa: F401 (importing declares the loops)
-)
-from clsyncbench.native import pingpong as turns  # noqa: F401 (importing declares the loops)
+from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
 from clsyncbench.native.library import SYMBOL_PREFIX, bind_externals, target_machine
-from clsyncbench.native.opencl import RETURN_POINTERS
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 WORD = ir.IntType(types.intp.bitwidth)
@@ -41,20 +36,17 @@ def _lower(primitive: Callable[..., int], emit: Callable[..., Any]) -> None:
     lower_builtin(primitive, *signature.args)(lambda _context, builder, _types, values: emit(builder, *values))
 
 
-def _declared(builder: Any, name: str, result: Any, count: int) -> Any:
-    return cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [WORD] * count), name)
+def _call(name: str, c_types: tuple[Any, ...], builder: Any, *values: Any) -> Any:
+    result, *parameters = (ir.IntType(8 * ctypes.sizeof(c_type)) for c_type in c_types)
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, parameters), name)
+    returned = builder.call(function, [builder.trunc(*pair) for pair in zip(values, parameters, strict=True)])
+    return (builder.zext if c_types[0] is ctypes.c_void_p else builder.sext)(returned, I64)
 
 
-def _call(name: str, builder: Any, *values: Any) -> Any:
-    result = WORD if name in RETURN_POINTERS else I32
-    function = _declared(builder, SYMBOL_PREFIX + name, result, len(values))
-    return builder.sext(builder.call(function, [builder.trunc(value, WORD) for value in values]), I64)
-
-
-def _now(builder: Any) -> Any:
+def _clock(builder: Any, clock: Any) -> Any:
     timespec = cgutils.alloca_once(builder, WORD, size=2)
-    clock = _declared(builder, "clock_gettime", I32, 2)
-    builder.call(clock, [WORD(linux.CLOCK_MONOTONIC), builder.ptrtoint(timespec, WORD)])
+    c_types = (ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
+    _call("clock_gettime", c_types, builder, clock, builder.ptrtoint(timespec, I64))
     seconds, nanoseconds = (builder.sext(builder.load(builder.gep(timespec, [I32(i)])), I64) for i in (0, 1))
     return builder.add(builder.mul(seconds, I64(10**9)), nanoseconds)
 
@@ -105,7 +97,7 @@ def _swap(builder: Any, pointer: Any, orderings: tuple[str, ...], _kind: Any, ol
 
 
 def _define_language() -> None:
-    _lower(language.now_ns, _now)
+    _lower(language.clock_ns, _clock)
     _lower(language.get, functools.partial(_get, I64))
     _lower(language.put, functools.partial(_put, I64))
     _lower(language.get_uint, functools.partial(_get, I32))
@@ -113,8 +105,8 @@ def _define_language() -> None:
     _lower(language.atomic_load, functools.partial(_atomic, _load))
     _lower(language.atomic_store, functools.partial(_atomic, _store))
     _lower(language.compare_and_swap, functools.partial(_atomic, _swap))
-    for function in language.EXTERNALS:
-        _lower(function, functools.partial(_call, function.__name__))
+    for function, c_types in language.EXTERNALS.items():
+        _lower(function, functools.partial(_call, SYMBOL_PREFIX + function.__name__, c_types))
     for helper in language.INLINED:
         register_jitable(forceinline=True, **OPTIONS)(helper)
 

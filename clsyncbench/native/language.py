@@ -5,8 +5,11 @@ Numba cannot type it.
 """
 
 import ctypes
+import inspect
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
+
+from clsyncbench.host.linux import CLOCK_MONOTONIC
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., object])
@@ -14,7 +17,8 @@ F = TypeVar("F", bound=Callable[..., object])
 LOOPS: list["Loop[...]"] = []
 CALLBACKS: list[Callable[[int, int, int], None]] = []
 INLINED: list[Callable[..., object]] = []
-EXTERNALS: list[Callable[..., int]] = []
+# Each C function's result type, then its parameters' types.
+EXTERNALS: dict[Callable[..., int], tuple[Any, ...]] = {}
 # Filled in when a worker links the object file.
 ADDRESSES: dict[str, int] = {}
 
@@ -48,9 +52,18 @@ def inlined(function: F) -> F:
     return function
 
 
-def external(function: Callable[P, int]) -> Callable[P, int]:
-    """Declare a C function. Its arguments are passed as machine words."""
-    EXTERNALS.append(function)
+def external(name: str, result: Any, *parameters: Any) -> Callable[..., int]:
+    """Declare a C function by its ctypes types. A loop calls it directly, and Python through `Api.call`."""
+
+    def function(*_arguments: int) -> int:
+        return compiled_only()
+
+    named = [
+        inspect.Parameter(f"argument_{n}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in range(len(parameters))
+    ]
+    vars(function)["__signature__"] = inspect.Signature(named)
+    function.__name__ = function.__qualname__ = name
+    EXTERNALS[function] = (result, *parameters)
     return function
 
 
@@ -58,8 +71,13 @@ def compiled_only() -> int:
     raise TypeError("this function exists only inside a compiled loop")
 
 
-def now_ns() -> int:
+def clock_ns(clock: int) -> int:
     return compiled_only()
+
+
+@inlined
+def now_ns() -> int:
+    return clock_ns(CLOCK_MONOTONIC)
 
 
 def get(array: int, index: int) -> int:

@@ -28,15 +28,16 @@ from clsyncbench.native.stopwatch import (
 )
 
 FINISH, EVENT, POLL, CALLBACK, READ, MAP, FLAG = range(7)
-ENQUEUE, QUEUED_TO_START, RUN, NOTICE, QUEUED_TO_END = range(5)
+ENQUEUE, QUEUED_TO_START, RUN, NOTICE = range(4)
 COPIED, COARSE, FINE = range(3)
 
 
 class Launch(NamedTuple):
     queue: int
     kernel: int
-    items: int  # The address of a size_t, as is the next.
-    group: int
+    dimensions: int
+    items: int  # The address of a size_t for each dimension.
+    group: int  # The same, or 0 to let the driver choose.
 
 
 class Counter(NamedTuple):
@@ -47,13 +48,15 @@ class Counter(NamedTuple):
     before: int
 
 
-NO_LAUNCH = Launch(0, 0, 0, 0)
+NO_LAUNCH = Launch(0, 0, 0, 0, 0)
 
 
 @inlined
 def enqueue(launch: Launch, queue: int, after: int, event: int) -> int:
     waits = 1 if after else 0
-    return cl.clEnqueueNDRangeKernel(queue, launch.kernel, 1, 0, launch.items, launch.group, waits, after, event)
+    return cl.clEnqueueNDRangeKernel(
+        queue, launch.kernel, launch.dimensions, 0, launch.items, launch.group, waits, after, event
+    )
 
 
 @inlined
@@ -100,7 +103,7 @@ def wait_on_event(watch: Stopwatch, queue: int, wait: int, flag: int, callback: 
 
 
 @Loop
-def time_launches(watch: Stopwatch, launch: Launch, wait: int, counter: Counter, callback: int) -> int:
+def time_launches(watch: Stopwatch, launch: Launch, wait: int, flush: int, counter: Counter, callback: int) -> int:
     queue, out = launch.queue, watch.scratch + 64
     has_event = EVENT <= wait <= CALLBACK
     while running(watch):
@@ -108,6 +111,8 @@ def time_launches(watch: Stopwatch, launch: Launch, wait: int, counter: Counter,
         mapped = 0
         start = now_ns()
         error = enqueue(launch, queue, 0, watch.scratch if has_event else 0)
+        if flush and not error:
+            error = cl.clFlush(queue)
         if error:
             return error
         if wait == FINISH:
@@ -157,23 +162,22 @@ def time_stages(watch: Stopwatch, launch: Launch, stage: int) -> int:
         if stage == ENQUEUE:
             continue
         whole_ns = end_sample(watch, start) - start
-        error = (
-            cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_QUEUED, 8, stamps, 0)
-            or cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_START, 8, stamps + 8, 0)
-            or cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_END, 8, stamps + 16, 0)
-            or cl.clReleaseEvent(get(event, 0))
-        )
+        for index in range(4):
+            error = cl.clGetEventProfilingInfo(get(event, 0), cl.PROFILING_QUEUED + index, 8, stamps + 8 * index, 0)
+            if error:
+                return error
+        error = cl.clReleaseEvent(get(event, 0))
         if error:
             return error
-        queued, started, ended = get(stamps, 0), get(stamps, 1), get(stamps, 2)
+        queued, submitted, started, ended = get(stamps, 0), get(stamps, 1), get(stamps, 2), get(stamps, 3)
+        if submitted < queued or started < submitted or ended < started:
+            return MISMATCH
         if stage == QUEUED_TO_START:
             amend_sample(watch, started - queued)
         elif stage == RUN:
             amend_sample(watch, ended - started)
-        elif stage == NOTICE:
-            amend_sample(watch, whole_ns - (ended - queued))
         else:
-            amend_sample(watch, ended - queued)
+            amend_sample(watch, whole_ns - (ended - queued))
     return 0
 
 
@@ -206,8 +210,8 @@ def time_releases(watch: Stopwatch, launch: Launch, context: int, settle_ns: int
 
 
 @Loop
-def time_kernels(watch: Stopwatch, repeats: int, first: Launch, second: Launch, audit: Launch, tick: Launch) -> int:
-    """Time up to two kernels, repeated, until clFinish. Up to two more run between laps."""
+def time_kernels(watch: Stopwatch, repeats: int, first: Launch, second: Launch) -> int:
+    """Time up to two kernels, repeated, until clFinish."""
     while running(watch):
         start = now_ns()
         for _ in range(repeats):
@@ -218,9 +222,6 @@ def time_kernels(watch: Stopwatch, repeats: int, first: Launch, second: Launch, 
         if error:
             return error
         end_sample(watch, start)
-        error = (submit(audit) or submit(tick) or cl.clFinish(first.queue)) if audit.kernel else 0
-        if error:
-            return error
     return 0
 
 

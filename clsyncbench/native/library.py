@@ -10,11 +10,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from clsyncbench.native import (
-    language,
-    launches,  # noqa: F401 (importing declares the loops)
-)
-from clsyncbench.native import pingpong as turns  # noqa: F401 (importing declares the loops)
+from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
 
 SYMBOL_PREFIX = "clsyncbench_"
 _engines: list[Any] = []  # An engine frees its code when it is collected.

@@ -1,6 +1,6 @@
 """Timed loops in which the host takes turns with a kernel that is already running.
 
-Each lap starts where the last ended. The partner works while the clock is read, so a gap would hide its time.
+Each sample starts where the last ended. The partner works while the clock is read, so a gap would hide its time.
 """
 
 from typing import NamedTuple
@@ -37,6 +37,9 @@ from clsyncbench.native.stopwatch import (
 STOP = 0xFFFFFFFF
 LINE_BYTES = 128  # Two 64-byte lines, since processors fetch them in pairs.
 DATA_OFFSET_BYTES = 4096
+LINE_WORDS = LINE_BYTES // 4
+# From one mailbox to the next, so that they fall into different sets of the cache.
+PLACE_BYTES = DATA_OFFSET_BYTES + 2 * LINE_BYTES
 
 
 class Mailbox(NamedTuple):
@@ -45,6 +48,11 @@ class Mailbox(NamedTuple):
     ping: int
     pong: int
     access: int
+
+
+class Words(NamedTuple):
+    address: int
+    length: int
 
 
 @inlined
@@ -160,8 +168,33 @@ def time_payloads(watch: Stopwatch, mailbox: Mailbox, batch: int, words: int) ->
 
 
 @Loop
+def time_exchanges(watch: Stopwatch, mailbox: Mailbox, batch: int, request: Words, reply: Words) -> int:
+    """The kernel puts its reply behind the request. The host spoils that place first, so a stale reply shows."""
+    data = mailbox.ping + DATA_OFFSET_BYTES
+    rounds = 0
+    start = now_ns()
+    while running(watch):
+        for _ in range(batch):
+            for index in range(request.length):
+                put_uint(data, index, get_uint(request.address, index))
+            for index in range(reply.length):
+                put_uint(data, request.length + index, ~get_uint(reply.address, index))
+            atomic_store(mailbox.ping, rounds + 1, ACQ_REL)
+            if wait_for(watch, mailbox.pong, rounds + 1, ACQ_REL):
+                return end(watch, rounds, STALLED)
+            differing = 0
+            for index in range(reply.length):
+                differing |= get_uint(data, request.length + index) ^ get_uint(reply.address, index)
+            if differing:
+                return end(watch, rounds, MISMATCH)
+            rounds += 1
+        start = end_sample(watch, start)
+    return end(watch, rounds, 0)
+
+
+@Loop
 def time_stream(watch: Stopwatch, mailbox: Mailbox, batch: int, words: int, capacity: int) -> int:
-    """Send packets through a ring of `capacity` packets. A lap ends when the kernel has read them all."""
+    """Send packets through a ring of `capacity` packets. A sample ends when the kernel has read them all."""
     sent = read = 0
     start = now_ns()
     while running(watch):

@@ -1,15 +1,15 @@
-"""How loops record laps, and how they wait without ever waiting for ever.
+"""How loops record samples, and how they wait without ever waiting for ever.
 
 A loop returns 0, a negative OpenCL error, STALLED or MISMATCH.
 """
 
 from typing import NamedTuple
 
-from clsyncbench.native.language import atomic_load, get, inlined, now_ns, put
+from clsyncbench.native.language import atomic_load, clock_ns, get, inlined, now_ns, put
 
 STALLED, MISMATCH = 1, 2
 # The slots of Stopwatch.state. ROUND and SLOT say how far a conversation with a kernel has come.
-SAMPLES, FIRST_NS, LAST_NS, ROUND, SLOT = range(5)
+SAMPLES, FIRST_NS, LAST_NS, ROUND, SLOT, CPU_NS = range(6)
 POLLS_PER_CLOCK_READ = 1 << 16
 
 
@@ -20,26 +20,33 @@ class Stopwatch(NamedTuple):
     max_samples: int
     budget_ns: int
     timeout_ns: int
+    cpu_clock: int
     scratch: int  # Room for events and out-parameters.
 
 
 @inlined
 def running(watch: Stopwatch) -> bool:
-    laps = get(watch.state, SAMPLES)
-    if laps < watch.min_samples:
+    """The first and the last call also read the CPU clock, so that CPU time has no Python in it."""
+    samples = get(watch.state, SAMPLES)
+    if samples == 0:
+        put(watch.state, CPU_NS, clock_ns(watch.cpu_clock))
+    if samples < watch.min_samples:
         return True
-    return laps < watch.max_samples and get(watch.state, LAST_NS) - get(watch.state, FIRST_NS) < watch.budget_ns
+    if samples < watch.max_samples and get(watch.state, LAST_NS) - get(watch.state, FIRST_NS) < watch.budget_ns:
+        return True
+    put(watch.state, CPU_NS, clock_ns(watch.cpu_clock) - get(watch.state, CPU_NS))
+    return False
 
 
 @inlined
 def end_sample(watch: Stopwatch, start_ns: int) -> int:
-    """End a lap now, and return the time."""
+    """End a sample now, and return the time."""
     end_ns = now_ns()
-    laps = get(watch.state, SAMPLES)
-    if laps == 0:
+    samples = get(watch.state, SAMPLES)
+    if samples == 0:
         put(watch.state, FIRST_NS, start_ns)
-    put(watch.samples_ns, laps, end_ns - start_ns)
-    put(watch.state, SAMPLES, laps + 1)
+    put(watch.samples_ns, samples, end_ns - start_ns)
+    put(watch.state, SAMPLES, samples + 1)
     put(watch.state, LAST_NS, end_ns)
     return end_ns
 

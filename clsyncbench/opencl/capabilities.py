@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-import pyopencl as cl
-
 from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.devices import Kind
+from clsyncbench.opencl.binding import cl
 
 
 def version_in(text: str) -> tuple[int, int]:
@@ -59,7 +59,7 @@ def advertised(device: Any) -> frozenset[Capability]:
     return frozenset(need for need, there in present.items() if there)
 
 
-def kind_of(device: Any) -> str:
+def kind_of(device: Any) -> Kind:
     if "Oclgrind" in device.platform.name or "Emulation" in device.platform.name:
         return "simulator"
     if device.type & cl.device_type.CPU:

@@ -1,47 +1,65 @@
 """Memory that a case gives to kernels."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, get_args
 
 import numpy as np
-import pyopencl as cl
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
+from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.outcomes import expect, require
+from clsyncbench.native import opencl
+from clsyncbench.opencl.binding import cl
+from clsyncbench.opencl.context import Context
 
+SharedKind = Literal["svm", "system", "fine", "coarse", "mapped"]
+SHARED_NEEDS: dict[str, Capability] = {
+    "svm": Capability.SVM_ATOMICS,
+    "system": Capability.SYSTEM_SVM,
+    "fine": Capability.FINE_SVM,
+    "coarse": Capability.COARSE_SVM,
+}
+MAX_SIMULATED_BYTES = 1 << 19
 NV_LOCATION_HOST = 1
-READ_WRITE_MAP = cl.map_flags.READ | cl.map_flags.WRITE
+READ_WRITE_MAP = opencl.MAP_READ | opencl.MAP_WRITE
 
 
 @dataclass(frozen=True)
 class Buffer:
     raw: Any
     queue: Any
-    dtype: DTypeLike
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
 
     @property
     def handle(self) -> int:
         return int(self.raw.int_ptr)
 
     def read(self, count: int | None = None, queue: Any = None) -> NDArray[Any]:
-        values = np.empty(count or self.raw.size // np.dtype(self.dtype).itemsize, self.dtype)
+        """All of it, or its first `count` elements."""
+        values = np.empty(count or self.shape, self.dtype)
         cl._cl._enqueue_read_buffer(queue or self.queue, self.raw, values)
         return values
 
-    def write(self, values: NDArray[Any], first: int = 0, queue: Any = None) -> None:
-        offset = first * np.dtype(self.dtype).itemsize
-        cl._cl._enqueue_write_buffer(queue or self.queue, self.raw, values.astype(self.dtype), offset)
+    def write(self, values: ArrayLike, first: int = 0, queue: Any = None) -> None:
+        flat = np.asarray(values).astype(self.dtype, order="C", copy=False)
+        cl._cl._enqueue_write_buffer(queue or self.queue, self.raw, flat, first * self.dtype.itemsize)
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    """A `local` argument of so many bytes."""
+
+    size: int
 
 
 @dataclass(frozen=True)
 class SharedMemory:
     """Memory with a host address. Unless `raw` is a buffer, kernels get that same address."""
 
+    kind: str
     address: int
     size: int
     raw: Any = None
@@ -51,38 +69,85 @@ class SharedMemory:
         return np.ctypeslib.as_array((ctypes.c_uint32 * (self.size // 4)).from_address(self.address))
 
 
-def allocate_shared(device: Device, kind: str, size: int) -> SharedMemory:
+def _check_size(device: Context, size: int) -> None:
+    expect(size > 0, "OpenCL has no memory of 0 bytes")
+    limit = MAX_SIMULATED_BYTES if device.kind == "simulator" else device.raw.max_mem_alloc_size
+    require(size <= limit, f"it needs {size >> 10} KiB in one piece, and this {device.kind} is given {limit >> 10}")
+
+
+def empty(device: Context, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> Buffer:
+    sizes = tuple(np.atleast_1d(shape).tolist())
+    _check_size(device, size := int(np.prod(sizes, dtype=object)) * np.dtype(dtype).itemsize)
+    return device.keep(
+        Buffer(cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size), device.queue, np.dtype(dtype), sizes)
+    )
+
+
+def upload(device: Context, values: ArrayLike) -> Buffer:
+    array = np.atleast_1d(values)
+    buffer = empty(device, array.shape, array.dtype)
+    buffer.write(array)
+    return buffer
+
+
+def zeros(device: Context, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> Buffer:
+    buffer = empty(device, shape, dtype)
+    buffer.write(np.zeros(shape, dtype))
+    return buffer
+
+
+def shared(device: Context, kind: str, size: int) -> SharedMemory:
     """Coarse-grained SVM comes unmapped. A `mapped` buffer stays mapped, which OpenCL leaves undefined."""
+    expect(kind in get_args(SharedKind), f"shared memory is one of {', '.join(get_args(SharedKind))}, not {kind!r}")
+    _check_size(device, size)
     if kind == "mapped":
         return _mapped(device, size)
+    device.need(SHARED_NEEDS[kind])
     if kind == "system":
         pages = device.keep(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE))
-        return SharedMemory(np.frombuffer(pages, np.uint8).ctypes.data, size)
+        return SharedMemory(kind, np.frombuffer(pages, np.uint8).ctypes.data, size)
     flags = cl.svm_mem_flags
-    grain = {
-        "coarse": 0,
-        "fine": flags.SVM_FINE_GRAIN_BUFFER,
-        "svm": flags.SVM_FINE_GRAIN_BUFFER | flags.SVM_ATOMICS,
-    }
+    grain = {"coarse": 0, "fine": flags.SVM_FINE_GRAIN_BUFFER, "svm": flags.SVM_FINE_GRAIN_BUFFER | flags.SVM_ATOMICS}
     allocation = device.keep(cl.SVMAllocation(device.context, size, 0, flags.READ_WRITE | grain[kind]))
-    return SharedMemory(allocation.svm_ptr, size)
+    return SharedMemory(kind, allocation.svm_ptr, size)
 
 
-def map_coarse(device: Device, memory: SharedMemory) -> None:
+def map_coarse(device: Context, memory: SharedMemory) -> None:
     """Mapped until the case ends."""
-    queue, flags = device.queue.int_ptr, ctypes.c_uint64(READ_WRITE_MAP)
-    device.api.call("clEnqueueSVMMap", queue, 1, flags, memory.address, memory.size, 0, 0, 0)
-    device.at_end(lambda: device.api.call("clEnqueueSVMUnmap", queue, memory.address, 0, 0, 0))
+    queue = device.queue.int_ptr
+    device.api.call(
+        opencl.clEnqueueSVMMap, queue, opencl.BLOCKING, READ_WRITE_MAP, memory.address, memory.size, 0, 0, 0
+    )
+    device.at_end(lambda: device.api.call(opencl.clEnqueueSVMUnmap, queue, memory.address, 0, 0, 0))
 
 
-def _mapped(device: Device, size: int) -> SharedMemory:
+def _mapped(device: Context, size: int) -> SharedMemory:
     if "cl_nv_create_buffer" in device.raw.extensions.split():
         # NVIDIA keeps an ordinary buffer on the card, where the host never sees a running kernel's writes.
-        flags = ctypes.c_uint64(cl.mem_flags.READ_WRITE), ctypes.c_uint64(NV_LOCATION_HOST)
-        handle = device.api.create("clCreateBufferNV", device.context.int_ptr, *flags, size, 0)
+        flags = cl.mem_flags.READ_WRITE, NV_LOCATION_HOST
+        handle = device.api.create(opencl.clCreateBufferNV, device.context.int_ptr, *flags, size, 0)
         buffer = cl.Buffer.from_int_ptr(handle, retain=False)
     else:
         buffer = cl.Buffer(device.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
     view, _ = cl.enqueue_map_buffer(device.queue, device.keep(buffer), READ_WRITE_MAP, 0, size, np.uint8)
     device.at_end(lambda: view.base.release(device.queue))
-    return SharedMemory(view.ctypes.data, size, buffer)
+    return SharedMemory("mapped", view.ctypes.data, size, buffer)
+
+
+def pipe(device: Context, packet_bytes: int, packets: int) -> Any:
+    device.need(Capability.PIPES)
+    limit = device.raw.pipe_max_packet_size
+    require(packet_bytes <= limit, f"this device's packets hold at most {limit} bytes")
+    # READ_WRITE alone: an AMD driver was reported to refuse other legal flags.
+    return device.keep(cl.Pipe(device.context, cl.mem_flags.READ_WRITE, packet_bytes, packets, ()))
+
+
+def image_of(device: Context, words: Buffer) -> Any:
+    """An image1d_buffer_t over a buffer of 32-bit words."""
+    device.need(Capability.IMAGES)
+    width, limit = words.raw.size // 4, device.raw.image_max_buffer_size
+    require(width <= limit, f"this device's images hold at most {limit} words")
+    one_uint, read_only = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32), cl.mem_flags.READ_ONLY
+    formats = cl.get_supported_image_formats(device.context, read_only, cl.mem_object_type.IMAGE1D_BUFFER)
+    require(one_uint in formats, "the driver has no image format of one 32-bit word")
+    return device.keep(cl.create_image(device.context, read_only, one_uint, (width,), buffer=words.raw))

@@ -2,80 +2,90 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyopencl as cl
-
 from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model.protocol import Phase
 from clsyncbench.opencl import capabilities
+from clsyncbench.opencl.binding import cl
+from clsyncbench.opencl.sources import source_of
+
+Defines = str | Mapping[str, object]
+_INCLUDE_OPTION = re.compile(r"""(?<!\S)-I\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
-def source_of(file: str) -> str:
-    """With its headers in place: drivers differ in how `-I` takes a path with a space."""
-    text = (KERNELS / file).read_text(encoding="utf-8")
+@dataclass(frozen=True)
+class Recipe:
+    """All that a build takes. `portable` is the part of the options that is the same on every device."""
 
-    def included(found: re.Match[str]) -> str:
-        next_line = text.count("\n", 0, found.end()) + 2
-        return f'{source_of(found[1])}\n#line {next_line} "{file}"'
+    text: str
+    options: str
+    portable: str
 
-    return f'#line 1 "{file}"\n' + re.sub(r'^#include "(.+)"$', included, text, flags=re.MULTILINE)
+
+@dataclass(frozen=True)
+class Program:
+    raw: Any
+    log: str
 
 
 class Programs:
-    def __init__(self, context: Any, folder: Path, enter: Callable[[str], str]) -> None:
-        self.context, self.folder, self.enter = context, folder, enter
+    def __init__(self, context: Any, binaries: Path, enter: Callable[[Phase], Phase]) -> None:
+        self.context, self.binaries, self.enter = context, binaries, enter
         self.device = context.devices[0]
-        self.language = capabilities.language_version(self.device)
-        self.built: dict[str, tuple[Any, str]] = {}
+        self.standard = "-cl-std=CL{}.{}".format(*capabilities.language_version(self.device))
+        self.is_gpu, self.has_ptx = capabilities.kind_of(self.device) == "gpu", capabilities.has_ptx(self.device)
+        self._built: dict[Recipe, Program] = {}
 
-    def options(self, defines: str, language: tuple[int, int] | None = None) -> bytes:
-        options = ["-cl-std=CL{}.{}".format(*language or self.language)]
-        options += [f"-D{define}" for define in defines.split()]
-        if capabilities.kind_of(self.device) == "gpu":
-            options.append("-DGPU")
-        if capabilities.has_ptx(self.device):
-            options += ["-DPTX", "-cl-nv-verbose"]  # The latter puts register counts in the log.
-        return " ".join(options).encode()
+    def recipe(self, file: str | Path, folder: Path = KERNELS, defines: Defines = "", options: str = "") -> Recipe:
+        include_folders = tuple(folder / "".join(found) for found in _INCLUDE_OPTION.findall(options))
+        source = source_of(file, folder, include_folders)
+        words = defines.split() if isinstance(defines, str) else [f"{name}={value}" for name, value in defines.items()]
+        portable = " ".join([*(f"-D{word}" for word in words), _INCLUDE_OPTION.sub("", options)]).strip()
+        ours = [] if "-cl-std=" in portable else [self.standard]
+        if (KERNELS / "portable.h").resolve() in source.files:  # A user's kernel may have its own use for these names.
+            ours += [f"-D{name}" for name, applies in (("GPU", self.is_gpu), ("PTX", self.has_ptx)) if applies]
+        if self.has_ptx:
+            ours.append("-cl-nv-verbose")  # It puts register counts in the log.
+        return Recipe(source.text, " ".join([*ours, portable]).strip(), portable)
 
-    def get(self, file: str, options: bytes) -> tuple[Any, str]:
-        """The built program and its log."""
-        key = hashlib.sha256(file.encode() + options).hexdigest()[:24]
-        if key not in self.built:
-            phase = self.enter("build")
-            self.built[key] = self._load(key, options) or self._build(key, file, options)
+    def get(self, recipe: Recipe) -> Program:
+        if recipe not in self._built:
+            stem = self.binaries / hashlib.sha256(f"{recipe.options}\n{recipe.text}".encode()).hexdigest()[:24]
+            phase = self.enter(Phase.BUILD)
+            self._built[recipe] = self._load(stem, recipe) or self._save(stem, self.from_source(recipe))
             self.enter(phase)
-        return self.built[key]
+        return self._built[recipe]
 
-    def from_source(self, source: str, options: bytes) -> Any:
+    def from_source(self, recipe: Recipe) -> Program:
         # The bare class, since pyopencl's wrapper adds a cache and options of its own.
-        program = cl._cl._Program(self.context, source)
+        program = cl._cl._Program(self.context, recipe.text)
         try:
-            program._build(options)
+            program._build(recipe.options.encode())
         except cl.Error as error:
-            reason = f"the build failed ({options.decode()}):\n{self._log(program) or error}"
+            reason = f"the build failed ({recipe.options}):\n{self._log(program) or error}"
             raise CaseAborted(Outcome.BUILD_FAILED, reason) from None
-        return program
+        return Program(program, self._log(program))
 
     def _log(self, program: Any) -> str:
         return str(program.get_build_info(self.device, cl.program_build_info.LOG)).strip()
 
-    def _load(self, key: str, options: bytes) -> tuple[Any, str] | None:
+    def _load(self, stem: Path, recipe: Recipe) -> Program | None:
         # A binary only saves time. If there is none, or the driver refuses it, the source is still there.
         with suppress(OSError, cl.Error):
-            program = cl._cl._Program(self.context, [self.device], [(self.folder / f"{key}.bin").read_bytes()])
-            program._build(options)
-            return program, (self.folder / f"{key}.log").read_text(encoding="utf-8")
+            program = cl._cl._Program(self.context, [self.device], [stem.with_suffix(".bin").read_bytes()])
+            program._build(recipe.options.encode())
+            return Program(program, stem.with_suffix(".log").read_text(encoding="utf-8"))
         return None
 
-    def _build(self, key: str, file: str, options: bytes) -> tuple[Any, str]:
-        program = self.from_source(source_of(file), options)
-        log = self._log(program)
+    def _save(self, stem: Path, program: Program) -> Program:
         with suppress(OSError, cl.Error):
-            (self.folder / f"{key}.log").write_text(log, encoding="utf-8")
-            (self.folder / f"{key}.part").write_bytes(program.get_info(cl.program_info.BINARIES)[0])
-            (self.folder / f"{key}.part").replace(self.folder / f"{key}.bin")
-        return program, log
+            stem.with_suffix(".log").write_text(program.log, encoding="utf-8")
+            stem.with_suffix(".part").write_bytes(program.raw.get_info(cl.program_info.BINARIES)[0])
+            stem.with_suffix(".part").replace(stem.with_suffix(".bin"))
+        return program

@@ -1,9 +1,10 @@
-"""Which hardware and which driver a result belongs to. An upgrade must be a step in a line, not a new line."""
+"""What to call a device, a driver and its version. An upgrade must not change the first two."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from clsyncbench.records.schema import DeviceInfo, Run, Target
+from clsyncbench.model.devices import DeviceInfo
+from clsyncbench.records.schema import Run, Target
 
 FAMILIES = {
     r"Portable Computing Language": "pocl",
@@ -64,10 +65,17 @@ class Build:
     reported: str  # By the driver itself. A package may be numbered differently.
     hash: str
     label: str
+    is_package: bool = False
 
     @classmethod
     def of(cls, run: Run, target: Target) -> "Build":
-        return cls(shown_version(target), driver_version(target.device), target.library_hash, run.label)
+        return cls(
+            shown_version(target),
+            driver_version(target.device),
+            target.library_hash,
+            run.label,
+            bool(target.package_version),
+        )
 
     def change_from(self, before: "Build") -> str:
         """Both sides of a step, by the first thing that tells them apart. Nothing if the driver is the same."""
@@ -85,61 +93,11 @@ def answers_to(text: str, info: DeviceInfo, driver: str, twin: int) -> bool:
 
 
 def title_of(info: DeviceInfo, driver: str, twin: int) -> str:
-    return f"{hardware_name(info)}{f' #{twin + 1}' * bool(twin)} with {driver}"
+    return f"{numbered_name(info, twin)} with {driver}"
 
 
-@dataclass(frozen=True, order=True)
-class HistoryKey:
-    """What one history follows."""
-
-    machine: str
-    device: str
-    driver: str
-
-    def __str__(self) -> str:
-        return f"{self.device} with {self.driver} on {self.machine}"
-
-
-@dataclass
-class _Known:
-    name: str
-    slot: str = ""
-    called: set[tuple[str, int]] = field(default_factory=set)
-
-
-class DeviceRegistry:
-    """Names each machine's devices, given its runs oldest first. A device keeps the name that it first had."""
-
-    def __init__(self) -> None:
-        self._machines: dict[str, list[_Known]] = {}
-
-    def lines(self, run: Run) -> list[HistoryKey]:
-        known = self._machines.setdefault(run.machine, [])
-        return [HistoryKey(run.machine, self._recognize(known, target), target.driver) for target in run.targets]
-
-    @staticmethod
-    def _recognize(known: list[_Known], target: Target) -> str:
-        info = target.device
-        name = hardware_name(info)
-        called = (name, target.twin)
-        # The slot and the product in it outlast any renaming. Without the product, another card may be there.
-        slot = f"{info.pci_address} {info.pci_product or name}" if info.pci_address else ""
-        if target.given_name:
-            matches = [device for device in known if device.name == target.given_name]
-            for other in known:
-                other.called.discard(called)
-                other.slot = "" if other.slot == slot else other.slot
-        else:
-            matches = [device for device in known if slot and device.slot == slot]
-            matches += [device for device in known if called in device.called and not (slot and device.slot)]
-        if not matches:
-            taken = {device.name for device in known}
-            numbered = (f"{name} #{number}" if number > 1 else name for number in range(target.twin + 1, 1 << 30))
-            known.append(_Known(target.given_name or next(new for new in numbered if new not in taken)))
-        device = matches[0] if matches else known[-1]
-        device.slot = slot or device.slot
-        device.called.add(called)
-        return device.name
+def numbered_name(info: DeviceInfo, twin: int) -> str:
+    return f"{hardware_name(info)} #{twin + 1}" if twin else hardware_name(info)
 
 
 def target_title(target: Target) -> str:

@@ -1,17 +1,26 @@
-"""The run record, format 1. docs/records.md describes it."""
+"""The run record, format 2. docs/records.md describes it.
 
+A later field must have a default, so that records already written stay whole.
+"""
+
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from clsyncbench.model.names import case_name
+from clsyncbench.model.declaration import SECONDS, Declaration, Tag
+from clsyncbench.model.devices import DeviceInfo, Finding
+from clsyncbench.model.names import Params, case_name
 from clsyncbench.model.outcomes import Outcome
 
-FORMAT = 1
+FORMAT = 2
 MAX_PROCESSES = 100
 Seconds = Annotated[float, Meta(gt=0, lt=1e6)]
+Amount = Annotated[float, Meta(ge=0)]
+Nanoseconds = Annotated[int, Meta(gt=0, lt=10**15)]
 Mode = Literal["default", "quick", "soak"]
+Pairing = Literal["", "lockstep", "alternated"]
 Identifier = Annotated[str, Meta(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{12}\Z")]
 Moment = Annotated[datetime, Meta(tz=True)]
 
@@ -21,67 +30,77 @@ class Part(Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_fie
 
 
 class Result(Part, frozen=True):
+    """A time is in `median_s` and `medians_s`. Anything else that a plain asv benchmark tracks is in `value`."""
+
     benchmark: str
-    params: dict[str, int | str]
+    params: Params
     version: int
     per: str
     outcome: Outcome
     reason: str = ""
     guaranteed: bool = True
     note: str = ""
+    source: str = ""
+    known_fault: str = ""
+    unit: str = SECONDS
+    value: float | None = None
     median_s: Seconds | None = None
     ci_low_s: Seconds | None = None
     ci_high_s: Seconds | None = None
-    p99_s: float | None = None
-    max_s: float | None = None
-    cpu_s: float | None = None
-    medians_s: Annotated[tuple[Seconds, ...], Meta(max_length=MAX_PROCESSES)] = ()
-    core_trips_ns: tuple[Annotated[int, Meta(gt=0, lt=10**15)], ...] = ()
+    p99_s: Amount | None = None
+    max_s: Amount | None = None
+    cpu_s: Amount | None = None
+    growth_bytes: Amount | None = None
+    core_trip_ns: Nanoseconds | None = None
     histogram: Annotated[tuple[int, ...], Meta(max_length=256)] = ()
     details: dict[str, float] = {}
+    # Each of these is empty, or has a value for each process.
+    values: Annotated[tuple[float, ...], Meta(max_length=MAX_PROCESSES)] = ()
+    medians_s: Annotated[tuple[Seconds, ...], Meta(max_length=MAX_PROCESSES)] = ()
+    p99s_s: tuple[Amount, ...] = ()
+    cpus_s: tuple[Amount, ...] = ()
+    growths_bytes: tuple[Amount, ...] = ()
+    core_trips_ns: tuple[Nanoseconds, ...] = ()
+    sets: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        if (self.outcome is Outcome.OK) != (self.median_s is not None and len(self.medians_s) > 0):
+        count = len(self.medians_s or self.values)
+        if (self.outcome is Outcome.OK) != (
+            count > 0 and (self.median_s if self.medians_s else self.value) is not None
+        ):
             raise ValueError("a result has numbers if it is ok, and only then")
-        if len(self.core_trips_ns) not in (0, len(self.medians_s)):
-            raise ValueError("core_trips_ns must have a value for each process")
-
-    @property
-    def failed_unpromised(self) -> bool:
-        return self.outcome is Outcome.UNSUPPORTED and not self.guaranteed
+        for part in (self.core_trips_ns, self.p99s_s, self.cpus_s, self.growths_bytes, self.sets):
+            if part and len(part) != count:
+                raise ValueError("a list for the processes must have a value for each")
 
     @property
     def name(self) -> str:
         return case_name(self.benchmark, self.params)
 
+    @property
+    def figure(self) -> float | None:
+        return self.median_s or self.value
 
-class Finding(Part, frozen=True):
-    """`answer` is an outcome's name where the experiment itself could not be done."""
+    @property
+    def by_process(self) -> tuple[float, ...]:
+        return self.medians_s or self.values
 
-    answer: str
-    detail: str = ""
+    @property
+    def processes(self) -> int:
+        return len(self.medians_s or self.values)
 
+    @property
+    def set_numbers(self) -> Iterable[int]:
+        """Which set of workers each process was in. Processes of one set ran side by side."""
+        return self.sets or range(self.processes)
 
-class DeviceInfo(Part, frozen=True):
-    """The driver's own strings, untouched."""
-
-    platform: str
-    platform_version: str
-    name: str
-    vendor: str
-    version: str
-    driver_version: str
-    opencl_c_version: str
-    kind: Literal["cpu", "gpu", "accelerator", "simulator"]
-    compute_units: int
-    address_bits: int
-    pci_address: str
-    pci_product: str
-    capabilities: tuple[str, ...]
+    @property
+    def is_fault(self) -> bool:
+        return self.outcome.failed and not self.known_fault
 
 
 class Target(Part, frozen=True):
-    """One device under one driver."""
+    """One device under one driver. Targets with the same `group`, if it is not 0, were measured together."""
 
     spec: str
     driver: str
@@ -94,10 +113,13 @@ class Target(Part, frozen=True):
     results: tuple[Result, ...]
     findings: dict[str, Finding]
     twin: int = 0
+    slot_twin: int = 0
+    group: int = 0
+    pairing: Pairing = ""
 
 
 class DriverError(Part, frozen=True):
-    """A driver that was asked for and gave no device. It is `expected` if that is no fault."""
+    """A driver that was asked for gave no device, or lost it. It is `expected` if that is no fault."""
 
     spec: str
     driver: str
@@ -115,12 +137,25 @@ class Host(Part, frozen=True):
     driver_cpus: tuple[int, ...]
     governor: str
     environment: dict[str, str]
+    id: str = ""
 
     def is_crowded_by(self, busy_cores: float) -> bool:
         return busy_cores > max(0.25, 0.1 * len(self.cpus))
 
 
+class Declarations(dict[str, Declaration]):
+    """By benchmark. One that no record declares means nothing in particular."""
+
+    def __missing__(self, name: str) -> Declaration:
+        return Declaration(name, name.replace(".", ".track_", 1))
+
+    def has(self, result: Result, tag: Tag) -> bool:
+        return self[result.benchmark].has(tag, result.params)
+
+
 class Run(Part, frozen=True):
+    """It is `narrowed` if only some cases, devices or drivers of the job were asked for. `matrix` is asv's."""
+
     format: int
     id: Identifier
     started: Moment
@@ -135,25 +170,35 @@ class Run(Part, frozen=True):
     device_filter: str
     targets: tuple[Target, ...]
     problems: tuple[DriverError, ...]
+    benchmarks: tuple[Declaration, ...] = ()
+    reference: str = ""
+    narrowed: bool = False
+    matrix: tuple[str, ...] = ()
+
+    @property
+    def declared(self) -> Declarations:
+        return Declarations({declaration.name: declaration for declaration in self.benchmarks})
+
+    def reference_for(self, target: Target) -> Target | None:
+        partners = (other for other in self.targets if target.group and other.group == target.group)
+        return next((other for other in partners if other.spec == self.reference != target.spec), None)
 
 
 class Acceptance(Part, frozen=True):
-    """From run `accepts` on, the cases that match `patterns` have a new baseline. No pattern means everything."""
+    """From run `accepts` on, these cases, drivers and devices have a new baseline. An empty list means all."""
 
     format: int
     accepts: Identifier
     machine: str
     patterns: tuple[str, ...]
-
-
-class FormatOnly(Struct):
-    format: int
+    drivers: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
 
 
 def is_noisy(run: Run, target: Target) -> bool:
     return run.host.is_crowded_by(target.other_load_cores)
 
 
-def has_fault(targets: tuple[Target, ...], problems: tuple[DriverError, ...]) -> bool:
-    failed = any(result.outcome.failed for target in targets for result in target.results)
+def has_fault(targets: Iterable[Target], problems: Iterable[DriverError]) -> bool:
+    failed = any(result.is_fault for target in targets for result in target.results)
     return failed or any(not problem.expected for problem in problems)

@@ -1,20 +1,26 @@
-"""Records on disk: results/MACHINE/RUN.json. Folders from many machines merge by copying."""
+"""Records on disk. They are written as results/MACHINE/RUN.json, and read wherever under results/ they lie."""
 
 import os
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
-from clsyncbench.records.schema import FORMAT, Acceptance, FormatOnly, Run
+from clsyncbench.records.machines import HostMark, machine_names
+from clsyncbench.records.migrations import migrated
+from clsyncbench.records.schema import FORMAT, Acceptance, Identifier, Run
 
+T = TypeVar("T")
 MAX_BYTES = 32 << 20
 PARTIAL, ACCEPTED = ".partial.json", ".accepted.json"
 RECORD_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}")
@@ -30,13 +36,6 @@ class Unreadable:
 
 
 Warn = Callable[[Unreadable], None]
-
-
-def no_runs(folder: Path, machine: str | None = None) -> SetupError:
-    others = sorted({path.parent.name for path in record_files(folder)}) if machine else []
-    advice = f"--machine can name one of: {', '.join(others)}; or make" if others else "make"
-    whose = f" of machine {machine!r}" if machine else ""
-    return SetupError(f"there are no runs{whose} in {folder}; {advice} the first with `clsyncbench run` or `asv run`")
 
 
 def new_id(started: datetime) -> str:
@@ -77,25 +76,38 @@ def save_acceptance(folder: Path, acceptance: Acceptance) -> Path:
     return path
 
 
-def _decode(
-    path: Path, decoder: msgspec.json.Decoder[Run] | msgspec.json.Decoder[Acceptance]
-) -> Run | Acceptance | Unreadable:
+class Header(msgspec.Struct, frozen=True, gc=False):
+    """The part of a record that says whose it is, and when. Decoding it passes over the rest quickly."""
+
+    format: int
+    id: Identifier
+    machine: str
+    complete: bool
+    host: HostMark
+
+
+class _FormatOnly(msgspec.Struct):
+    format: int
+
+
+def _decode(path: Path, kind: type[T]) -> T | Unreadable:
     try:
         if not path.is_file():
             return Unreadable(path, "it is not a file")
         if path.stat().st_size > MAX_BYTES:
             return Unreadable(path, f"it is larger than a record can be ({MAX_BYTES >> 20} MiB)")
-        text = path.read_text(encoding="utf-8-sig")
-        found = (
-            msgspec.json.decode(text, type=FormatOnly).format
-            if not text.startswith(f'{{"format":{FORMAT},')
-            else FORMAT
-        )
-        if found > FORMAT:
+        text = path.read_bytes().decode("utf-8-sig")
+        try:
+            decoded: T | _FormatOnly = msgspec.json.decode(text, type=kind)
+        except msgspec.ValidationError:
+            if (decoded := msgspec.json.decode(text, type=_FormatOnly)).format <= FORMAT:
+                raise
+        if isinstance(decoded, _FormatOnly) or getattr(decoded, "format", 0) > FORMAT:
+            found = getattr(decoded, "format", 0)
             return Unreadable(
                 path, f"its format is {found}, and this clsyncbench reads up to {FORMAT}: upgrade clsyncbench"
             )
-        return decoder.decode(text)
+        return decoded
     except OSError as error:
         return Unreadable(path, error.strerror or str(error))
     except UnicodeDecodeError:
@@ -106,51 +118,113 @@ def _decode(
         return Unreadable(path, f"it is not whole JSON ({error})")
 
 
-_RUN, _ACCEPTANCE = msgspec.json.Decoder(Run), msgspec.json.Decoder(Acceptance)
+def read_run(path: Path) -> Run | Unreadable:
+    run = _decode(path, Run)
+    return migrated(run) if isinstance(run, Run) else run
 
 
-def _files(folder: Path, machine: str | None) -> list[Path]:
+def json_files(folder: Path, warn: Warn = lambda _file: None) -> list[Path]:
+    """At any depth, and through links. Every command finds records this one way."""
     if folder.is_file():
         return [folder]
-    pattern = "*.json" if machine is None else f"{slug(machine)}/*.json"
-    return [path for path in folder.rglob(pattern) if not path.name.startswith(".")]
+    found, visited = [], {folder.resolve()}
+    if not folder.exists():
+        return []
+
+    def cannot_list(error: OSError) -> None:
+        warn(Unreadable(Path(error.filename), error.strerror or str(error)))
+
+    for parent, folders, files in os.walk(folder, onerror=cannot_list, followlinks=True):
+        inside = {Path(parent, name).resolve(): name for name in sorted(folders) if not name.startswith(".")}
+        folders[:] = [name for real, name in inside.items() if real not in visited]
+        visited.update(inside)
+        for path in (Path(parent, name) for name in files if not name.startswith(".")):
+            if path.suffix == ".json":
+                found.append(path)
+            elif not path.exists():
+                warn(Unreadable(path, "it is a link to something that is not there"))
+    return sorted(found)
 
 
-def record_files(folder: Path, machine: str | None = None) -> list[Path]:
-    """Oldest first. A finished run's record comes before any partial one that a merge has brought back."""
-    return sorted(
-        (path for path in _files(folder, machine) if not path.name.endswith(ACCEPTED)),
-        key=lambda path: path.name,
-    )
+@dataclass(frozen=True)
+class Entry:
+    """`machine` is the stored name, with a word added if several hosts share it."""
+
+    path: Path
+    header: Header
+    machine: str
 
 
-def read_run(path: Path) -> Run | Unreadable:
-    run = _decode(path, _RUN)
-    assert not isinstance(run, Acceptance)
-    return run
+@dataclass
+class Shelf:
+    """What lies in a results folder. `entries` are oldest first, and each run is there once."""
+
+    folder: Path
+    entries: list[Entry] = field(default_factory=list)
+    acceptances: list[Acceptance] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+    def runs(self, machine: str | None = None) -> Iterator[Run]:
+        """One at a time, so that a long history need not fit in memory."""
+        for entry in self.entries:
+            if machine in (None, entry.machine):
+                if isinstance(run := read_run(entry.path), Unreadable):
+                    self.unreadable.append(run)
+                else:
+                    yield run if run.machine == entry.machine else replace(run, machine=entry.machine)
+
+    def acceptances_of(self, machine: str) -> list[Acceptance]:
+        ours = {entry.header.id for entry in self.entries if entry.machine == machine}
+        return [one for one in self.acceptances if one.machine == machine or one.accepts in ours]
+
+    def unreadable_of(self, machine: str) -> list[Unreadable]:
+        """All but those that are known to be another machine's, by their header or their folder."""
+        if not self.unreadable:
+            return []
+        owners = {entry.path: entry.machine for entry in self.entries}
+        ours = {slug(machine), *(slug(entry.header.machine) for entry in self.entries if entry.machine == machine)}
+        others = {slug(entry.header.machine) for entry in self.entries} - ours
+        return [
+            file
+            for file in self.unreadable
+            if owners.get(file.path, machine) == machine and not others & set(file.path.relative_to(self.folder).parts)
+        ]
+
+    def no_runs(self, machine: str | None = None) -> SetupError:
+        others = sorted({entry.machine for entry in self.entries}) if machine else []
+        advice = f"--machine can name one of: {', '.join(others)}; or make" if others else "make"
+        whose = f" of machine {machine!r}" if machine else ""
+        return SetupError(
+            f"there are no runs{whose} in {self.folder}; {advice} the first with `clsyncbench run` or `asv run`"
+        )
 
 
-def read_runs(folder: Path, warn: Warn, machine: str | None = None) -> Iterator[Run]:
-    """Oldest first, one at a time, so that a long history need not fit in memory."""
-    files = record_files(folder, machine)
-    # A renamed record's place in time is known only from inside it.
-    files.sort(key=lambda path: path.name if RECORD_NAME.match(path.name) else getattr(read_run(path), "id", ""))
-    seen = set()
-    for path in files:
-        run = read_run(path)
-        if isinstance(run, Unreadable):
-            warn(run)
-        elif run.id not in seen and machine in (None, run.machine):
-            seen.add(run.id)
-            yield run
-
-
-def read_acceptances(folder: Path, warn: Warn, machine: str | None = None) -> list[Acceptance]:
-    acceptances = []
-    for path in sorted(path for path in _files(folder, machine) if path.name.endswith(ACCEPTED)):
-        found = _decode(path, _ACCEPTANCE)
+def open_shelf(folder: Path) -> Shelf:
+    shelf, headers = Shelf(folder), defaultdict[str, list[tuple[Path, Header]]](list)
+    for path in json_files(folder, shelf.unreadable.append):
+        found = _decode(path, Acceptance) if path.name.endswith(ACCEPTED) else _decode(path, Header)
         if isinstance(found, Unreadable):
-            warn(found)
-        elif isinstance(found, Acceptance) and machine in (None, found.machine):
-            acceptances.append(found)
-    return acceptances
+            shelf.unreadable.append(found)
+        elif isinstance(found, Acceptance):
+            shelf.acceptances.append(found)
+        else:
+            headers[found.id].append((path, found))
+    by_name = defaultdict[str, list[tuple[Path, Header]]](list)
+    for _, copies in sorted(headers.items()):
+        # A merge can bring back a partial record beside the whole one.
+        copies.sort(key=lambda copy: (not copy[1].complete, copy[0].stem != copy[1].id))
+        shelf.unreadable += [run for path, _ in copies[1:] if isinstance(run := read_run(path), Unreadable)]
+        by_name[copies[0][1].machine].append(copies[0])
+    for name, stored in by_name.items():
+        names = machine_names(name, [header.host for _, header in stored])
+        shelf.entries += [Entry(path, header, machine) for (path, header), machine in zip(stored, names, strict=True)]
+    shelf.entries.sort(key=lambda entry: entry.header.id)
+    return shelf
+
+
+def read_runs(folder: Path, warn: Warn) -> Iterator[Run]:
+    """Oldest first. What could not be read is told at the end."""
+    shelf = open_shelf(folder)
+    yield from shelf.runs()
+    for file in shelf.unreadable:
+        warn(file)

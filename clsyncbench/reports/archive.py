@@ -1,17 +1,21 @@
 """One pass over a results folder that keeps what the reports need, and not every run."""
 
+import functools
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from clsyncbench import catalogue
+from clsyncbench.model.declaration import Tag
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.records import store
-from clsyncbench.records.identity import HistoryKey, driver_family, driver_version, shown_version, version_order
-from clsyncbench.records.schema import Acceptance, Result, Run, Target
-from clsyncbench.verdicts.history import History
+from clsyncbench.records.identity import driver_family, driver_version, shown_version, version_order
+from clsyncbench.records.published import published
+from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
+from clsyncbench.records.schema import Declarations, Result, Run, Target
+from clsyncbench.workflows.check import MachineRecords
 
 MAX_SNAPSHOTS_A_LINE = 8
 
@@ -23,21 +27,23 @@ class Snapshot:
     line: HistoryKey
     run: Run
     target: Target
-    by_name: dict[str, Result] = field(default_factory=dict)
-    from_run: dict[str, str] = field(default_factory=dict)
+    by_key: dict[Hashable, Result] = field(default_factory=dict)
+    from_run: dict[Hashable, str] = field(default_factory=dict)
+    declared: Declarations = field(default_factory=Declarations)
 
-    def update(self, run: Run, target: Target) -> None:
-        self.run = replace(run, targets=())
+    def update(self, run: Run, target: Target, registry: CaseRegistry) -> None:
+        self.run = replace(run, targets=(), benchmarks=())
         self.target = replace(target, findings=target.findings or self.target.findings)
-        fresh = {result.name: result for result in target.results}
-        self.by_name |= fresh
+        self.declared.update(run.declared)
+        fresh = {registry.key(self.declared[result.benchmark], result.params): result for result in target.results}
+        # The order is that of the fullest run, which has its cases as the catalogue does.
+        self.by_key = fresh | (self.by_key | fresh) if len(fresh) >= len(self.by_key) else self.by_key | fresh
         self.from_run |= dict.fromkeys(fresh, run.id)
 
-    @property
+    @functools.cached_property
     def results(self) -> list[Result]:
-        """In the catalogue's order, then any that it no longer has."""
-        names = dict.fromkeys([*(name for name in catalogue.by_name() if name in self.by_name), *self.by_name])
-        return [self.by_name[name] for name in names]
+        """To be read once the archive is whole."""
+        return [published(result, self.declared.has(result, Tag.ANY_DISTANCE)) for result in self.by_key.values()]
 
     @property
     def driver(self) -> str:
@@ -56,13 +62,19 @@ def page_name(line: HistoryKey) -> str:
 
 @dataclass
 class Archive:
-    histories: dict[str, History] = field(default_factory=dict)
+    shelf: store.Shelf
+    machines: dict[str, MachineRecords] = field(default_factory=dict)
     snapshots: dict[HistoryKey, dict[tuple[str, str], Snapshot]] = field(default_factory=dict)
-    acceptances: list[Acceptance] = field(default_factory=list)
-    unreadable: list[store.Unreadable] = field(default_factory=list)
+    declared: Declarations = field(default_factory=Declarations)
+    registry: CaseRegistry = field(default_factory=CaseRegistry)
 
     def add(self, run: Run) -> None:
-        for line, target in zip(self.histories.setdefault(run.machine, History()).add(run), run.targets, strict=True):
+        if run.machine not in self.machines:
+            self.machines[run.machine] = MachineRecords(self.shelf, run.machine)
+        if not self.machines[run.machine].admits(run):
+            return
+        self.declared.update(run.declared)
+        for line, target in zip(self.machines[run.machine].history.add(run), run.targets, strict=True):
             kept = self.snapshots.setdefault(line, {})
             # An interrupted run must not replace the results of a whole one.
             if not target.results or (kept and not run.complete):
@@ -71,7 +83,7 @@ class Archive:
             snapshot = kept.pop(key, None)
             if snapshot is None or snapshot.target.library_hash != target.library_hash:
                 snapshot = Snapshot(line, run, target)
-            snapshot.update(run, target)
+            snapshot.update(run, target, self.registry)
             kept[key] = snapshot
             if len(kept) > MAX_SNAPSHOTS_A_LINE:
                 del kept[next(iter(kept))]
@@ -86,12 +98,27 @@ class Archive:
         ]
         return sorted(chosen, key=in_reading_order)
 
-    def named(self, text: str) -> list[Snapshot]:
-        if not (found := [snapshot for snapshot in self.current if text.lower() in snapshot.title.lower()]):
+    def kept_runs(self) -> Iterator[Run]:
+        """The stored runs again, with only the devices and drivers that are left here."""
+        registry = DeviceRegistry()
+        for run in self.shelf.runs():
+            if targets := [
+                target for key, target in zip(registry.keys(run), run.targets, strict=True) if key in self.snapshots
+            ]:
+                yield replace(run, targets=tuple(targets))
+
+    def keep_only(self, text: str) -> None:
+        """Forget all but the devices, drivers and machines whose names contain the text."""
+        if not (lines := {snapshot.line for snapshot in self.current if text.lower() in snapshot.title.lower()}):
             raise SetupError(
                 f"--device {text!r} matches none of: {'; '.join(snapshot.title for snapshot in self.current)}"
             )
-        return found
+        self.snapshots = {line: self.snapshots[line] for line in self.snapshots if line in lines}
+        self.machines = {
+            name: records for name, records in self.machines.items() if name in {line.machine for line in lines}
+        }
+        for history in (records.history for records in self.machines.values()):
+            history.devices = {line: device for line, device in history.devices.items() if line in lines}
 
 
 def in_reading_order(snapshot: Snapshot) -> tuple[object, ...]:
@@ -108,12 +135,11 @@ def in_reading_order(snapshot: Snapshot) -> tuple[object, ...]:
 
 
 def read_archive(results: Path, warn: store.Warn) -> Archive:
-    archive = Archive()
-    for run in store.read_runs(results, archive.unreadable.append):
+    archive = Archive(store.open_shelf(results))
+    for run in archive.shelf.runs():
         archive.add(run)
-    archive.acceptances = store.read_acceptances(results, archive.unreadable.append)
-    for file in archive.unreadable:
+    for file in archive.shelf.unreadable:
         warn(file)
-    if not archive.histories:
-        raise store.no_runs(results)
+    if not archive.machines:
+        raise archive.shelf.no_runs()
     return archive

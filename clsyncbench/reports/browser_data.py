@@ -1,22 +1,32 @@
 """What the comparison and history pages draw from. It is loaded as scripts, since file:// allows no fetch."""
 
+import math
+import statistics
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 
+from clsyncbench.model.declaration import Tag
 from clsyncbench.model.text import slug
-from clsyncbench.records.identity import HistoryKey, driver_family, version_order
+from clsyncbench.records.identity import driver_family, version_order
+from clsyncbench.records.published import short
+from clsyncbench.records.registry import HistoryKey
 from clsyncbench.records.schema import Result
 from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
 from clsyncbench.reports.results import median_of, why_not
+from clsyncbench.stats.distance import SAME_FACTOR, nearest_met
+from clsyncbench.stats.intervals import interval_rank
+from clsyncbench.verdicts.check import ERROR_RATE
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
-from clsyncbench.verdicts.nights import nights_of, steps_in
+from clsyncbench.verdicts.judgement import MIN_RATIO
+from clsyncbench.verdicts.timeline import MIN_HISTORY, Rules, by_distance
 
-MIN_STEP = 1.05
+# The share of a case's processes that must have met a distance between cores for its history to be drawn there.
+MIN_DISTANCE_SHARE = 0.3
 
 
 def as_script(name: str, value: Any) -> bytes:
@@ -24,10 +34,10 @@ def as_script(name: str, value: Any) -> bytes:
 
 
 def _cell(result: Result) -> dict[str, Any]:
-    if result.median_s is None:
+    if result.figure is None:
         return {"text": why_not(result)}
-    numbers = {"median": result.median_s, "low": result.ci_low_s, "high": result.ci_high_s}
-    return {"text": median_of(result), "version": result.version, **numbers}
+    numbers = {"median": result.figure, "low": result.ci_low_s, "high": result.ci_high_s, "trip": result.core_trip_ns}
+    return {"text": median_of(result), "version": result.version, "source": result.source, **numbers}
 
 
 def column_id(snapshot: Snapshot) -> str:
@@ -41,6 +51,7 @@ def comparison(archive: Archive) -> dict[str, Any]:
     newest_of_each = {(s.line.machine, s.line.device): s for s in archive.current if s.run.mode == "default"}
     opening = [*newest_of_each.values()] if len(newest_of_each) > 1 else archive.current
     return {
+        "sameDistance": SAME_FACTOR,
         "opening": [column_id(snapshot) for snapshot in opening[:3]],
         "cases": {result.name: result.per for snapshot in snapshots for result in snapshot.results},
         "columns": [
@@ -48,6 +59,7 @@ def comparison(archive: Archive) -> dict[str, Any]:
                 "id": column_id(snapshot),
                 "title": snapshot.title,
                 "kind": snapshot.target.device.kind,
+                "machine": snapshot.line.machine,
                 "mode": snapshot.run.mode,
                 "cells": {result.name: _cell(result) for result in snapshot.results},
             }
@@ -56,69 +68,104 @@ def comparison(archive: Archive) -> dict[str, Any]:
     }
 
 
-def _version_table(tracks: Sequence[DeviceHistory]) -> dict[str, list[list[Any]]]:
-    """For each case, over the drivers of one family on one device: each version's median, interval and runs."""
-    versions = sorted(
-        {build.version: version_order(build.reported) for track in tracks for build in track.builds.values()}.items(),
-        key=lambda entry: (entry[1], version_order(entry[0])),
+@dataclass(frozen=True)
+class _Curve:
+    """A case's runs that met one distance between cores, each with its median and 95% interval there."""
+
+    runs: list[int] = field(default_factory=list)
+    medians: list[float] = field(default_factory=list)
+    lows: list[float] = field(default_factory=list)
+    highs: list[float] = field(default_factory=list)
+    steps: list[tuple[int, float]] = field(default_factory=list)
+
+
+def _distance_for(cases: Sequence[CaseHistory]) -> float:
+    """One for all versions of a driver, so that no step in a plot is the host's."""
+    trips_ns = np.concatenate([np.array(case.own.trips_ns) for case in cases])
+    return (
+        0
+        if cases[0].has(Tag.ANY_DISTANCE) or not len(trips_ns)
+        else nearest_met(trips_ns, MIN_DISTANCE_SHARE * len(trips_ns))
     )
-    places = {version: place for place, (version, _) in enumerate(versions)}
-    names = list(dict.fromkeys(name for track in tracks for name in track.series))
-    parts = []
-    for track in tracks:
-        place_of_run = np.zeros(max(track.builds) + 1, int)
-        place_of_run[list(track.builds)] = [places[build.version] for build in track.builds.values()]
-        for name, series in track.series.items():
-            newest_method = max(other.series[name].latest.version for other in tracks if name in other.series)
-            if series.latest.version == newest_method:
-                runs = np.array(series.timed_runs, int)
-                where = np.full(len(runs), names.index(name)), place_of_run[runs]
-                parts.append(np.column_stack([*where, series.run_medians_s, series.lows_s, series.highs_s]))
-    frame = pd.DataFrame(np.concatenate(parts) if parts else None, columns=["case", "version", "median", "low", "high"])
-    by_version = frame.groupby(["case", "version"])
-    summary = by_version.median().assign(runs=by_version.size()).reset_index()
-    table: dict[str, list[list[Any]]] = {}
-    for case, version, *figures in summary.to_numpy().tolist():
-        table.setdefault(names[int(case)], []).append([versions[int(version)][0], *figures])
-    return table
 
 
-def _series(series: CaseHistory) -> dict[str, Any]:
-    failures = [(run, outcome) for run, outcome in zip(series.runs, series.outcomes, strict=True) if outcome != "ok"]
+def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
+    met = next(by_distance(case.own, case.has(Tag.ANY_DISTANCE), [trip_ns]), None) if case.own.runs else None
+    if met is None:
+        return _Curve()
+    ordered, runs = np.exp(np.sort(met.rows, axis=1)), np.array(case.own.runs)[met.places]
+    counts, rows = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    cuts = np.array([max(1, interval_rank(count)) for count in range(counts.max() + 1)])[counts]
+    medians = (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
+    found = rules.median_chart(met).steps() if len(runs) > MIN_HISTORY else []
+    # Where the user's own code changed, a step is not the driver's.
+    steps = [
+        (int(runs[place]), math.exp(change))
+        for place, change in found
+        if not any(runs[place - 1] < edit <= runs[place] for edit in case.edits)
+    ]
+    figures = (medians, ordered[rows, cuts - 1], ordered[rows, counts - cuts])
+    middles, lows, highs = (list(map(short, figure.tolist())) for figure in figures)
+    return _Curve(runs.tolist(), middles, lows, highs, steps)
+
+
+def _by_version(curves: Sequence[tuple[DeviceHistory, CaseHistory, _Curve]]) -> list[list[Any]]:
+    """Over the drivers of one family on one device: each version's median, interval and runs, by the newest method."""
+    newest = max((case.own.runs[-1], case.timed.version, case.timed.source) for _, case, _ in curves if case.own.runs)
+    figures: dict[tuple[str, str], list[list[float]]] = {}
+    for device, case, curve in curves:
+        if (case.timed.version, case.timed.source) == newest[1:]:
+            for number, *run in zip(curve.runs, curve.medians, curve.lows, curve.highs, strict=True):
+                if number >= case.restart:
+                    build = device.builds[number]
+                    figures.setdefault((build.reported, build.version), []).append(run)
+    in_order = sorted(figures, key=lambda names: tuple(map(version_order, names)))
+    return [
+        [names[1], *map(statistics.median, zip(*figures[names], strict=True)), len(figures[names])]
+        for names in in_order
+    ]
+
+
+def _case_data(case: CaseHistory, curve: _Curve, trip_ns: float) -> dict[str, Any]:
+    failures = [(run, outcome) for run, outcome in zip(case.runs, case.outcomes, strict=True) if outcome != "ok"]
+    left_out = (
+        "None of its runs met the host's cores at the distance shown, or gave a value over 0." if case.own.runs else ""
+    )
     return {
-        "per": series.latest.per,
-        "method": series.latest.version,
-        "runs": series.timed_runs.tolist(),
-        "medians": series.run_medians_s.tolist(),
-        "lows": series.lows_s.tolist(),
-        "highs": series.highs_s.tolist(),
-        "steps": steps_in(nights_of(series), MIN_STEP) if series.timed_runs else [],
-        "gaps": failures if series.timed_runs else [],
-        "reason": "" if series.latest.median_s else why_not(series.latest),
+        **vars(curve),
+        "per": case.latest.per,
+        "unit": case.latest.unit,
+        "method": case.timed.version,
+        "trip": round(trip_ns),
+        "edits": case.edits,
+        "gaps": failures if curve.runs else [],
+        "reason": why_not(case.latest) if case.latest.figure is None else left_out,
     }
 
 
-def _changes(track: DeviceHistory) -> list[tuple[int, str]]:
-    steps = ((number, build.change_from(before)) for (_, before), (number, build) in pairwise(track.builds.items()))
+def _changes(device: DeviceHistory) -> list[tuple[int, str]]:
+    steps = ((number, build.change_from(before)) for (_, before), (number, build) in pairwise(device.builds.items()))
     return [(number, change) for number, change in steps if change]
 
 
 def histories(history: History) -> dict[str, dict[str, Any]]:
     """By the name of each device and driver's page."""
     families: dict[tuple[str, str, int], dict[HistoryKey, DeviceHistory]] = {}
-    for line, track in history.tracks.items():
-        info = track.target.device
-        families.setdefault((line.device, driver_family(info), info.address_bits), {})[line] = track
-    pages = {}
-    for tracks in families.values():
-        versions = _version_table(list(tracks.values()))
-        for line, track in tracks.items():
-            pages[page_name(line)] = {
-                "runs": {number: [history.runs[number].id, build.version] for number, build in track.builds.items()},
-                "changes": _changes(track),
-                "cases": {
-                    name: {**_series(series), "versions": versions.get(name, [])}
-                    for name, series in track.series.items()
-                },
-            }
+    pages: dict[str, dict[str, Any]] = {}
+    for key, device in history.devices.items():
+        info = device.target.device
+        families.setdefault((key.device, driver_family(info), info.address_bits), {})[key] = device
+        runs = {number: [history.runs[number].id, build.version] for number, build in device.builds.items()}
+        pages[page_name(key)] = {"runs": runs, "changes": _changes(device), "cases": {}}
+    rules = Rules(ERROR_RATE / max(1, sum(len(device.cases) for device in history.devices.values())), MIN_RATIO)
+    for devices in families.values():
+        names = {key: pages[page_name(key)]["cases"] for key in devices}
+        for case_key in dict.fromkeys(case_key for device in devices.values() for case_key in device.cases):
+            cases = {key: device.cases[case_key] for key, device in devices.items() if case_key in device.cases}
+            trip_ns = _distance_for(list(cases.values()))
+            curves = {key: _curve(case, trip_ns, rules) for key, case in cases.items()}
+            drawn = [(devices[key], cases[key], curve) for key, curve in curves.items() if curve.runs]
+            versions = _by_version(drawn) if drawn else []
+            for key, case in cases.items():
+                names[key][case.latest.name] = {**_case_data(case, curves[key], trip_ns), "versions": versions}
     return pages

@@ -1,20 +1,15 @@
 """Messages and progress go to standard error, results to standard output."""
 
-from __future__ import annotations
-
 import json
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import click
 
-from clsyncbench.model.text import one_line, printable
-
-if TYPE_CHECKING:
-    from clsyncbench.reports.tables import Table
+from clsyncbench.model.text import log_safe, one_line
+from clsyncbench.reports.tables import Table, as_markdown, as_text
 
 REDRAW_S = 0.2
 
@@ -27,7 +22,7 @@ def treat_termination_as_interrupt() -> None:
 
 
 def say(message: object) -> None:
-    click.echo(printable(str(message)), err=True)
+    click.echo(log_safe(str(message)), err=True)
 
 
 def warn(message: object) -> None:
@@ -35,13 +30,11 @@ def warn(message: object) -> None:
 
 
 def show(tables: Iterable[Table], markdown: bool = False) -> None:
-    from clsyncbench.reports.tables import as_markdown, as_text
-
-    click.echo((as_markdown if markdown else as_text)(tables).encode())
+    click.echo(log_safe((as_markdown if markdown else as_text)(tables)).encode())
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, allow_nan=False))
+    click.echo(json.dumps(value, indent=2, allow_nan=False).replace("##", "#\\u0023"))  # See log_safe.
 
 
 def progress(title: str, steps: int) -> Callable[[], None]:

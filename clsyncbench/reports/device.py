@@ -1,21 +1,9 @@
 """One device's report, as tables. The site, Markdown and the terminal all show these."""
 
-from clsyncbench import catalogue
 from clsyncbench.reports.archive import Snapshot
 from clsyncbench.reports.findings import answer_table, capability_table, question_table, visibility_table
 from clsyncbench.reports.results import cautions, core_trip_range_ns, outcome_counts, result_tables
 from clsyncbench.reports.tables import Table
-
-
-def snapshot_cautions(snapshot: Snapshot) -> list[str]:
-    known = catalogue.by_name()
-    other_method = {
-        r.benchmark for r in snapshot.results if r.name in known and r.version != known[r.name].benchmark.version
-    }
-    outdated = [f"Measured by another method than the catalogue's: {', '.join(sorted(other_method))}."] * bool(
-        other_method
-    )
-    return [*cautions(snapshot.run, snapshot.target), *outdated]
 
 
 def provenance_table(snapshot: Snapshot) -> Table:
@@ -35,6 +23,7 @@ def provenance_table(snapshot: Snapshot) -> Table:
         "governor": host.governor,
         "placement": f"timing on CPU {host.timing_cpu}, the driver on {', '.join(map(str, host.driver_cpus))}",
         "round trip between cores": "{:.0f} to {:.0f} ns".format(*trips) if trips else "",
+        "measured beside other drivers": target.pairing,
         "other load": f"{target.other_load_cores:.2f} cores",
         "driver variables": " ".join(f"{name}={value}" for name, value in host.environment.items()),
         "software": ", ".join(
@@ -46,16 +35,20 @@ def provenance_table(snapshot: Snapshot) -> Table:
 
 def behaviour_tables(snapshot: Snapshot) -> list[Table]:
     target = snapshot.target
-    return [capability_table(target, snapshot.results), question_table(target), visibility_table(target)]
+    return [
+        capability_table(target, snapshot.results, snapshot.declared),
+        question_table(target),
+        visibility_table(target),
+    ]
 
 
 def device_tables(snapshot: Snapshot) -> list[Table]:
     results = snapshot.results
-    heading = Table(snapshot.title, sentences=[f"{outcome_counts(results)}.", *snapshot_cautions(snapshot)])
+    heading = Table(snapshot.title, sentences=[f"{outcome_counts(results)}.", *cautions(snapshot.run, snapshot.target)])
     return [
         heading,
-        answer_table(results),
-        *result_tables(results),
+        answer_table(results, snapshot.declared),
+        *result_tables(results, snapshot.declared),
         *behaviour_tables(snapshot),
         provenance_table(snapshot),
     ]

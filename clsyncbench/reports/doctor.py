@@ -1,8 +1,9 @@
 """The doctor's answers."""
 
 from clsyncbench.host.folders import KERNELS
+from clsyncbench.model.capabilities import Capability
 from clsyncbench.records.identity import target_title
-from clsyncbench.records.schema import Target
+from clsyncbench.records.schema import Declarations, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.findings import answer_table, question_table, visibility_table
 from clsyncbench.reports.results import why_not
@@ -36,21 +37,22 @@ def _drivers(diagnosis: Diagnosis) -> Table:
     return Table("Which drivers are there?", sentences=[*loaded, *others])
 
 
-def _features(target: Target) -> Table:
-    def works(benchmark: str, **params: str) -> str:
-        results = [r for r in target.results if r.benchmark == benchmark and params.items() <= r.params.items()]
-        return next((why_not(result) for result in results if not result.median_s), "yes")
+def _features(target: Target, declared: Declarations) -> Table:
+    def works(capability: Capability) -> str:
+        needing = [
+            result for result in target.results if capability in declared[result.benchmark].needed_by(result.params)
+        ]
+        return next((why_not(result) for result in needing if not result.median_s), "yes")
 
-    pipe = next(result for result in target.results if result.benchmark == "pipes.native")
-    in_place = pipe.details.get("in_place")
+    in_place = next((result.details["in_place"] for result in target.results if "in_place" in result.details), None)
     order = (
         "no pipe to try"
         if in_place is None
         else f"{'yes' if in_place == 1 else 'no'} ({units.share(in_place)} in place)"
     )
     rows = [
-        ["Do SVM atomics work?", "if advertised", works("pingpong.atomic", memory="svm")],
-        ["Do pipes work?", "if advertised", works("pipes.native")],
+        ["Do SVM atomics work?", "if advertised", works(Capability.SVM_ATOMICS)],
+        ["Do pipes work?", "if advertised", works(Capability.PIPES)],
         ["Do packets arrive in order?", "not across work-groups", order],
         *(
             [f"Does {r.name} work?", "yes" if r.guaranteed else "no", why_not(r)]
@@ -63,7 +65,8 @@ def _features(target: Target) -> Table:
 
 def doctor_tables(diagnosis: Diagnosis) -> list[Table]:
     tables = [_drivers(diagnosis), _fitness(diagnosis)]
+    declared = Declarations({declaration.name: declaration for declaration in diagnosis.benchmarks})
     for target in diagnosis.targets:
         tables += [Table(f"== {target_title(target)} =="), question_table(target), visibility_table(target)]
-        tables += [_features(target), answer_table(target.results, str(KERNELS))]
+        tables += [_features(target, declared), answer_table(target.results, declared, str(KERNELS))]
     return tables

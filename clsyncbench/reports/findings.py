@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from clsyncbench import catalogue
-from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.capabilities import Capability, in_words
+from clsyncbench.model.declaration import Tag
+from clsyncbench.model.devices import Finding
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
-from clsyncbench.records.schema import Finding, Result, Target
+from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of, why_not
-from clsyncbench.reports.signals import METHODS, choose
+from clsyncbench.reports.signals import choose
 from clsyncbench.reports.tables import Table
 
 NOT_EXAMINED = "Not examined: runs with -b or --quick skip these experiments. `clsyncbench run` or `doctor` does them."
@@ -43,15 +44,16 @@ def visibility_table(target: Target) -> Table:
     return Table(title, ["memory", "guaranteed", *(f"observed: {access}" for access in ACCESSES)], rows)
 
 
-def capability_table(target: Target, results: Sequence[Result]) -> Table:
-    rows = []
-    for need in Capability:
-        relying = [
-            result for result in results if (case := catalogue.by_name().get(result.name)) and need in case.needs
-        ]
+def capability_table(target: Target, results: Sequence[Result], declared: Declarations) -> Table:
+    rows, needs = [], [declared[result.benchmark].needed_by(result.params) for result in results]
+    for capability in Capability:
+        relying, need = (
+            [result for result, needed in zip(results, needs, strict=True) if capability in needed],
+            in_words(capability),
+        )
         tried = [result for result in relying if result.outcome is not Outcome.UNSUPPORTED]
         failed = next((result for result in tried if result.outcome.failed), None)
-        if need not in target.device.capabilities:
+        if capability not in target.device.capabilities:
             rows.append([need, "no", "not tried"])
         elif failed:
             rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {why_not(failed)[:200]}"])
@@ -69,24 +71,26 @@ def _cost(result: Result) -> str:
     return f" It costs {units.duration(result.cpu_s)} of host CPU a round{busy}."
 
 
-def _promise(result: Result) -> str:
+def _promise(result: Result, declared: Declarations) -> str:
     if not result.guaranteed:
         return "OpenCL does not guarantee it: it was only seen to work here."
-    once = ", once the kernel is running" if result.benchmark == "pingpong.atomic" else ""
+    once = ", once the kernel is running" if declared.has(result, Tag.RESIDENT) else ""
     return f"OpenCL guarantees it on this device{once}."
 
 
-def answer_table(results: Sequence[Result], kernels: str = "kernels") -> Table:
+def answer_table(results: Sequence[Result], declared: Declarations, kernels: str = "kernels") -> Table:
     title = "The fastest way to signal"
-    if not (choice := choose(results)):
+    if not (choice := choose(results, declared)):
         return Table(title, sentences=["No way to signal was measured and found to work."])
     fastest, steadiest, guaranteed = choice.fastest, choice.steadiest, choice.guaranteed
     figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)})"
-    said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest)}"]
+    said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest, declared)}"]
     if steadiest is fastest:
         said.append("At p99: the same method.")
     elif steadiest:
-        said.append(f"At p99: {steadiest.name}, {p99_of(steadiest)}.{_cost(steadiest)} {_promise(steadiest)}")
+        said.append(f"At p99: {steadiest.name}, {p99_of(steadiest)}.{_cost(steadiest)} {_promise(steadiest, declared)}")
     if guaranteed and not fastest.guaranteed:
         said.append(f"The fastest that is guaranteed: {guaranteed.name}, {median_of(guaranteed)}.{_cost(guaranteed)}")
-    return Table(title, sentences=[*said, f"The first one's kernel is in {kernels}/{METHODS[fastest.benchmark]}."])
+    if file := declared[fastest.benchmark].kernel_file:
+        said.append(f"The first one's kernel is in {kernels}/{file}.")
+    return Table(title, sentences=said)

@@ -1,6 +1,7 @@
 """A device's plots, as SVG. CaseHistory differ in marker or dash as well as in colour."""
 
 import io
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,13 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
-from clsyncbench import catalogue
-from clsyncbench.model.names import CONTROL, labelled
+from clsyncbench.model.declaration import Tag
+from clsyncbench.model.names import labelled
 from clsyncbench.model.text import one_line
-from clsyncbench.records.schema import Result
+from clsyncbench.records.schema import Declarations, Result
 from clsyncbench.reports import units
-from clsyncbench.reports.signals import in_one_host_state, working_methods
+from clsyncbench.reports.results import bytes_of
+from clsyncbench.reports.signals import at_one_distance, working_methods
 from clsyncbench.stats import histogram
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -37,15 +39,8 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "legend.frameon": False,
 }
-USUAL = {
-    "order": "relaxed",
-    "lines": 1,
-    "polling": "plain",
-    "bits": 32,
-    "group": 256,
-    "batch": 1,
-    "lanes": "scattered",
-}
+# A --full run has a hundred ways to signal, most of them near twins.
+MAX_RUNGS_OF_A_BENCHMARK = 16
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,9 @@ class Plot:
     svg: bytes = b""
 
 
-def _short_name(result: Result, without: Sequence[str] = ()) -> str:
-    telling = {axis: value for axis, value in result.params.items() if USUAL.get(axis) != value and axis not in without}
+def _short_name(result: Result, declared: Declarations, without: Sequence[str] = ()) -> str:
+    usual = declared[result.benchmark].defaults
+    telling = {axis: value for axis, value in result.params.items() if usual.get(axis) != value and axis not in without}
     values = [
         value if isinstance(value, str) and value not in ("yes", "no") else labelled({axis: value})
         for axis, value in telling.items()
@@ -96,19 +92,21 @@ def _legend_beside(axes: Axes) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=8.5, handlelength=3)
 
 
-def _ladder(results: Sequence[Result]) -> bytes:
-    wide = {name for name, case in catalogue.by_name().items() if case.wide}
-    results = in_one_host_state([result for result in results if result.name not in wide] or results)
-    if not (methods := working_methods(results)):
+def _ladder(results: Sequence[Result], declared: Declarations) -> bytes:
+    def is_floor(result: Result) -> bool:
+        return declared.has(result, Tag.FLOOR) or (
+            declared.has(result, Tag.GPU_FLOOR) and not any(r.core_trips_ns for r in results)
+        )
+
+    taken, chosen_results = Counter[str](), []
+    for result in results:
+        if result.median_s and (declared.has(result, Tag.SIGNAL) or is_floor(result)):
+            taken[result.benchmark] += 1
+            chosen_results += [result] if taken[result.benchmark] <= MAX_RUNGS_OF_A_BENCHMARK else []
+    rungs = sorted(at_one_distance(chosen_results), key=lambda result: result.median_s or 0)
+    if len(floors := list(filter(is_floor, rungs))) == len(rungs):
         return b""
-    # A floor is a rung too, but a CPU device's read of its own cache is no floor.
-    floors = [
-        r
-        for r in results
-        if r.median_s and (r.name == CONTROL or (r.benchmark == "pingpong.device_read" and not r.core_trips_ns))
-    ]
-    rungs = sorted([*methods, *floors], key=lambda result: result.median_s or 0)
-    labels = [_short_name(result) for result in rungs]
+    labels = [_short_name(result, declared) for result in rungs]
     axes = _axes(1.0 + 0.22 * len(rungs), 0.3 + 0.078 * max(map(len, labels)), 0.25, top_in=0.45)
     places = np.arange(len(rungs))
     medians, lows, highs, p99s = np.array([(r.median_s, r.ci_low_s, r.ci_high_s, r.p99_s) for r in rungs], float).T
@@ -126,12 +124,14 @@ def _ladder(results: Sequence[Result]) -> bytes:
     return _svg(axes)
 
 
-def _tails(results: Sequence[Result]) -> bytes:
+def _tails(results: Sequence[Result], declared: Declarations) -> bytes:
     methods = [
-        result for result in working_methods(results) if len(result.histogram) > 1 and sum(result.histogram[1:]) > 0
+        result
+        for result in working_methods(results, declared)
+        if len(result.histogram) > 1 and sum(result.histogram[1:]) > 0
     ]
     fastest_of_each = {result.benchmark: result for result in reversed(methods)}
-    chosen = [r for r in methods if r is fastest_of_each[r.benchmark] or r.params.get("wait") in ("finish", "callback")]
+    chosen = [r for r in methods if r is fastest_of_each[r.benchmark] or declared.has(r, Tag.COMMON)]
     if not chosen:
         return b""
     axes = _axes(3.6, 0.95, 3.1)
@@ -140,7 +140,7 @@ def _tails(results: Sequence[Result]) -> bytes:
         axes.plot(
             edges_s[:-1],
             counts[::-1].cumsum()[::-1] / counts.sum(),
-            label=_short_name(result),
+            label=_short_name(result, declared),
             **_style(index),
         )
     axes.set(xscale="log", yscale="log", xlabel="round trip", ylabel="share of rounds at least this slow")
@@ -161,28 +161,25 @@ def _curves(points: pd.DataFrame, x_label: str, y_label: str) -> Axes:
     return axes
 
 
-def _points(rows: list[tuple[str, int | str, float, float | None, float | None]]) -> pd.DataFrame:
+def _points(rows: list[tuple[str, float | str, float, float | None, float | None]]) -> pd.DataFrame:
     return pd.DataFrame(
         [row for row in rows if isinstance(row[1], int) and row[1] > 0],
         columns=["curve", "x", "y", "low", "high"],
     )
 
 
-def _pipes(results: Sequence[Result]) -> bytes:
+def _pipes(results: Sequence[Result], declared: Declarations) -> bytes:
     points = _points(
         [
             (
-                _short_name(r, ["bytes"]),
+                _short_name(r, declared, [declared[r.benchmark].bytes_axis]),
                 size,
                 size / r.median_s,
                 r.ci_high_s and size / r.ci_high_s,
                 r.ci_low_s and size / r.ci_low_s,
             )
             for r in results
-            if r.per == "packet"
-            and r.median_s
-            and isinstance(size := r.params.get("bytes"), int)
-            and r.params.get("group", 256) == 256
+            if r.median_s and (size := bytes_of(r, declared[r.benchmark]))
         ]
     )
     if points.empty:
@@ -195,18 +192,18 @@ def _pipes(results: Sequence[Result]) -> bytes:
     return _svg(axes)
 
 
-def _widths(results: Sequence[Result]) -> bytes:
+def _widths(results: Sequence[Result], declared: Declarations) -> bytes:
     points = _points(
         [
             (
-                _short_name(r, ["bits", "kib"]),
-                r.params.get("kib", 0),
+                _short_name(r, declared, [*declared[r.benchmark].baseline, axis]),
+                r.params.get(axis, 0),
                 r.details["ratio"],
                 r.details.get("ratio_low"),
                 r.details.get("ratio_high"),
             )
             for r in results
-            if "ratio" in r.details
+            if "ratio" in r.details and (axis := declared[r.benchmark].kib_axis)
         ]
     )
     if points.empty:
@@ -225,8 +222,8 @@ PLOTS = (
     (
         "ladder",
         "Every way to signal",
-        "A whole round trip by each method of the default suite, on a log scale. Where the distance between the "
-        "host's cores moved, the medians here are from the processes that met them nearest.",
+        "A whole round trip by each method, on a log scale. Where the distance between the "
+        "host's cores moved, the medians here are from the processes that met one distance.",
         _ladder,
     ),
     (
@@ -250,8 +247,8 @@ PLOTS = (
 )
 
 
-def device_plots(results: Sequence[Result]) -> Iterator[Plot]:
+def device_plots(results: Sequence[Result], declared: Declarations) -> Iterator[Plot]:
     with mpl.rc_context(STYLE):
         for name, title, caption, draw in PLOTS:
-            svg = draw(results)
+            svg = draw(results, declared)
             yield Plot(name, title, caption if svg else "No plot: none of its cases was measured and ended ok.", svg)

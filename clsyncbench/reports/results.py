@@ -1,25 +1,42 @@
 """A device's results as tables, one for each benchmark."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from clsyncbench.model.declaration import Declaration, Metric
+from clsyncbench.model.names import labelled
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.identity import target_title
-from clsyncbench.records.schema import DriverError, Result, Run, Target, is_noisy
+from clsyncbench.records.schema import Declarations, DriverError, Result, Run, Target, is_noisy
 from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
-from clsyncbench.stats.distance import SAME_STATE_FACTOR
+from clsyncbench.stats.distance import is_same_distance
+from clsyncbench.stats.intervals import median_interval
 
 QUICK_CAUTION = "A --quick run: one process and no intervals. Do not quote its numbers."
+MIN_GROWTH_SHOWN_BYTES = 64
+SOAK_METRICS = {
+    "soak_stalls": "stalls: {:.0f}",
+    "soak_rounds": "samples: {:.0f}",
+    "soak_watched_s": "time inside samples: {:.3g} s",
+    "soak_drift": "drift: {:.3f}× from first to last quarter",
+    "soak_longest_s": "longest: {:.3g} s",
+    "soak_longest_at_s": "at {:.0f} s",
+}
 
 
 def median_of(result: Result) -> str:
-    assert result.median_s is not None
+    if result.median_s is None:
+        return units.amount(result.value or 0, result.unit)
     return units.duration_within(result.median_s, result.ci_low_s, result.ci_high_s)
 
 
 def interval_of(result: Result) -> str:
-    assert result.median_s is not None
+    if result.median_s is None:
+        return (
+            " to ".join(units.amount(end, result.unit) for end in median_interval(result.values) or ())
+            or "too few processes"
+        )
     return units.duration_span(result.median_s, result.ci_low_s, result.ci_high_s)
 
 
@@ -34,93 +51,95 @@ def cpu_of(result: Result) -> str:
 
 
 def why_not(result: Result) -> str:
-    return f"{result.outcome}: {result.reason}"
+    """Of a traceback only the last line, and of a known fault only what is known."""
+    if result.known_fault:
+        return f"{result.outcome}, a known fault: {result.known_fault}"
+    reason = result.reason.rpartition("\n")[2] if result.outcome is Outcome.ERROR else result.reason
+    return f"{result.outcome}: {reason}"
 
 
-def width_ratio(result: Result) -> str:
+def baseline_ratio(result: Result) -> str:
     details = result.details
     return units.ratio(details["ratio"], details.get("ratio_low"), details.get("ratio_high"))
 
 
-def remarks(result: Result) -> str:
-    assert result.median_s is not None
-    details, said = result.details, []
-    if result.per == "packet" and isinstance(size := result.params.get("bytes"), int):
+def _metric(name: str, value: float, metric: Metric | None) -> str:
+    if name in SOAK_METRICS:
+        return SOAK_METRICS[name].format(value)
+    return f"{units.amount(value, metric.unit)} {metric.label}".strip() if metric else f"{name} = {value:.5g}"
+
+
+def bytes_of(result: Result, declaration: Declaration) -> float | None:
+    """What one operation moves, where the benchmark has an axis for it."""
+    size = result.params.get(declaration.bytes_axis)
+    return size if isinstance(size, int) else None
+
+
+def remarks(result: Result, declaration: Declaration) -> str:
+    said, metrics = [], declaration.metrics
+    if result.median_s and (size := bytes_of(result, declaration)):
         digits = units.digits_for(result.median_s, result.ci_low_s, result.ci_high_s)
         said.append(
-            f"{units.rate(1 / result.median_s, 'packets', digits)}, {units.rate(size / result.median_s, 'B', digits)}"
+            f"{units.rate(1 / result.median_s, f'{result.per}s', digits)}, "
+            f"{units.rate(size / result.median_s, 'B', digits)}"
         )
-    if "in_place" in details and "in_sequence" in details:
-        said.append(f"{units.share(details['in_place'])} in place, {units.share(details['in_sequence'])} in sequence")
-    if "ratio" in details:
-        said.append(f"64/32 = {width_ratio(result)}")
-    for key, phrase in (
-        ("registers", "{:.0f} registers"),
-        ("private_bytes", "{:.0f} B private"),
-        ("address_bits", "{:.0f}-bit pointers"),
-        ("pause_ticks", "pause of {:.0f} ticks"),
-        ("groups", "{:.0f} work-groups"),
-        ("members", "{:.0f} work-items"),
-        ("soak_stalls", "stalls: {:.0f}"),
-        ("soak_rounds", "rounds: {:.0f}"),
-        ("soak_drift", "drift: {:.3f}× from first to last quarter"),
-    ):
-        if details.get(key) or (key in details and key.startswith("soak")):
-            said.append(phrase.format(details[key]))
-    if "soak_longest_s" in details:
-        said.append(
-            f"longest: {units.duration(details['soak_longest_s'])} at {details.get('soak_longest_at_s', 0):.0f} s"
-        )
-    if "elapsed_s" in details:
-        said.append(f"{units.duration(details['elapsed_s'])} elapsed")
+    if "ratio" in result.details:
+        said.append(f"{baseline_ratio(result)} the time of {labelled(declaration.baseline) or 'its baseline'}")
+    for name in dict.fromkeys([*metrics, *SOAK_METRICS, *sorted(result.details)]):
+        value, metric = result.details.get(name), metrics.get(name)
+        is_none_of = value == 0 and metric and metric.unit != "share"
+        if value is not None and not is_none_of and name not in ("ratio", "ratio_low", "ratio_high"):
+            said.append(_metric(name, value, metric))
+    if result.growth_bytes and result.growth_bytes >= MIN_GROWTH_SHOWN_BYTES:
+        said.append(f"memory grows by {result.growth_bytes:.0f} B a {result.per}")
     return "; ".join([*said, *filter(None, [result.note]), *([] if result.guaranteed else ["not guaranteed"])])
 
 
-def _in_axis_order(results: Sequence[Result], axes: Sequence[str]) -> list[Result]:
-    """Numbers rise, words keep their order, and a 64-bit row follows its 32-bit partner."""
+def _in_axis_order(results: Sequence[Result], axes: Sequence[str], declaration: Declaration) -> list[Result]:
+    """Numbers rise, words keep their order, and the rows that share a baseline stand together."""
     words = {word: place for place, word in enumerate(dict.fromkeys(v for r in results for v in r.params.values()))}
 
-    def places(result: Result) -> list[int]:
-        values = (result.params.get(axis, 0) for axis in sorted(axes, key=lambda axis: axis == "bits"))
-        return [value if isinstance(value, int) else words[value] for value in values]
+    def places(result: Result) -> list[float]:
+        values = (result.params.get(axis, 0) for axis in sorted(axes, key=lambda axis: axis in declaration.baseline))
+        return [words[value] if isinstance(value, str) else value for value in values]
 
     return sorted(results, key=places)
 
 
-def _table(results: Sequence[Result]) -> Table:
+def _table(results: Sequence[Result], declaration: Declaration) -> Table:
     first = results[0]
     title = f"{first.benchmark}, per {first.per}"
+    errors = (result.reason for result in results if result.outcome is Outcome.ERROR)
+    tracebacks = list(dict.fromkeys(reason for reason in errors if "\n" in reason))
     if len({(result.outcome, result.reason) for result in results}) == 1 and first.outcome is not Outcome.OK:
-        return Table(title, sentences=[why_not(first)])
+        return Table(title, sentences=[why_not(first)], commands=tracebacks)
     axes = list(dict.fromkeys(axis for result in results for axis in result.params))
-    tails = any(result.histogram for result in results)
-    rows = []
-    for result in _in_axis_order(results, axes):
-        cells = [str(result.params.get(axis, "")) for axis in axes]
-        if result.median_s is None:
-            rows.append([*cells, why_not(result)])
-            continue
-        cells += [median_of(result), interval_of(result)]
-        if tails:
-            cells += [
-                p99_of(result),
-                units.duration(result.max_s) if result.max_s else "no single rounds",
-                cpu_of(result),
-            ]
-        rows.append([*cells, remarks(result)])
-    return Table(title, [*axes, "median", "95% interval", *(["p99", "max", "host CPU"] * tails), ""], rows)
+    columns: dict[str, Callable[[Result], str]] = {"median": median_of, "95% interval": interval_of}
+    if any(result.histogram for result in results):
+        columns["p99"] = p99_of
+        columns["max"] = lambda result: units.duration(result.max_s) if result.max_s else "no single rounds"
+        columns["host CPU"] = cpu_of
+    if any(result.core_trip_ns for result in results):
+        columns["cores apart"] = lambda result: f"{result.core_trip_ns} ns" if result.core_trip_ns else "any"
+    columns[""] = lambda result: remarks(result, declaration)
+    rows = [
+        [str(result.params.get(axis, "")) for axis in axes]
+        + ([cell(result) for cell in columns.values()] if result.outcome is Outcome.OK else [why_not(result)])
+        for result in _in_axis_order(results, axes, declaration)
+    ]
+    return Table(title, [*axes, *columns], rows, commands=tracebacks)
 
 
-def result_tables(results: Iterable[Result]) -> list[Table]:
+def result_tables(results: Iterable[Result], declared: Declarations) -> list[Table]:
     by_benchmark: dict[str, list[Result]] = {}
     for result in results:
         by_benchmark.setdefault(result.benchmark, []).append(result)
-    return [_table(group) for group in by_benchmark.values()]
+    return [_table(group, declared[name]) for name, group in by_benchmark.items()]
 
 
 def outcome_counts(results: Iterable[Result]) -> str:
-    counts = Counter(result.outcome for result in results)
-    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in Outcome if counts[outcome]) or "no results"
+    counts = Counter("known fault" if result.known_fault else result.outcome for result in results)
+    return ", ".join(f"{counts[kind]} {kind}" for kind in (*Outcome, "known fault") if counts[kind]) or "no results"
 
 
 def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
@@ -129,14 +148,18 @@ def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
 
 
 def cores_moved(target: Target) -> bool:
-    near_ns, far_ns = core_trip_range_ns(target) or (0, 0)
-    return far_ns > SAME_STATE_FACTOR * near_ns
+    return not is_same_distance(*core_trip_range_ns(target) or (0, 0))
 
 
 def cautions(run: Run, target: Target) -> list[str]:
-    moved = "The round trip between cores moved between {:.0f} and {:.0f} ns, and latencies with it: quote intervals."
+    moved = (
+        "The host's cores were from {:.0f} to {:.0f} ns apart, by a round trip between them, which moves most times. "
+        "Each figure is from one distance: quote it too."
+    )
     applying = {
         moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
+        "The device cannot be open twice, so its drivers took turns by whole processes.": target.pairing
+        == "alternated",
         QUICK_CAUTION: run.mode == "quick",
         "The run was interrupted: cases are missing or have fewer processes.": not run.complete,
         f"Noisy: other work kept {target.other_load_cores:.1f} cores busy meanwhile.": is_noisy(run, target),
@@ -150,14 +173,14 @@ def summary_of(run: Run, target: Target) -> str:
 
 
 def problem_table(problems: Sequence[DriverError]) -> list[Table]:
-    rows = [[problem.driver, "skipped" if problem.expected else "FAILED", problem.reason] for problem in problems]
-    return [Table("Drivers that gave no device", ["", "", ""], rows)] if rows else []
+    rows = [[problem.driver, "no fault" if problem.expected else "FAILED", problem.reason] for problem in problems]
+    return [Table("Trouble with drivers", ["", "", ""], rows)] if rows else []
 
 
 def closing_tables(run: Run) -> list[Table]:
     tables = []
     for target in run.targets:
-        tables += [Table(f"== {target_title(target)} =="), *result_tables(target.results)]
+        tables += [Table(f"== {target_title(target)} =="), *result_tables(target.results, run.declared)]
     summary = [summary_of(run, target) for target in run.targets]
     return [
         *tables,

@@ -1,27 +1,17 @@
 """Which cases are ways for a host to signal a kernel and hear back, and which of them is best."""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from msgspec.structs import replace
+from clsyncbench.model.declaration import Tag
+from clsyncbench.records import published
+from clsyncbench.records.schema import Declarations, Result
+from clsyncbench.stats.distance import at_distance, nearest_met
 
-from clsyncbench.records.schema import Result
-from clsyncbench.stats.distance import states_of
-from clsyncbench.stats.intervals import median_interval
-
-# Each with the file that holds its kernel.
-METHODS = {
-    "roundtrip.launch": "roundtrip.cl",
-    "roundtrip.second_queue": "pingpong.cl",
-    "pingpong.atomic": "pingpong.cl",
-    "pingpong.relaunch": "roundtrip.cl",
-}
 # An unguaranteed method must win by this much to be named first.
 WORTH_THE_RISK = 1.25
 WORTH_A_SECOND_NAME = 1.1
-MIN_STATE_SHARE = 0.1
+MIN_DISTANCE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,34 +21,26 @@ class Choice:
     guaranteed: Result | None
 
 
-def in_one_host_state(results: Sequence[Result]) -> list[Result]:
-    """Medians from the processes that met the cores nearest each other, so that luck does not rank the methods."""
-    trips = np.array([trip for result in results for trip in result.core_trips_ns])
-    if not len(trips):
+def at_one_distance(results: Sequence[Result]) -> list[Result]:
+    """So that luck does not rank the methods. One that never met that distance keeps its own figure."""
+    if not (trips_ns := [trip for result in results for trip in result.core_trips_ns]):
         return list(results)
-    states = states_of(trips)
-    common = np.isin(states, np.flatnonzero(np.bincount(states) >= MIN_STATE_SHARE * len(trips)))
-    near_ns = trips[states == states[common][trips[common].argmin()]].max() if common.any() else trips.max()
-
-    def narrowed(result: Result) -> Result:
-        kept = [time_s for time_s, trip in zip(result.medians_s, result.core_trips_ns, strict=False) if trip <= near_ns]
-        if len(kept) in (0, len(result.medians_s)):
-            return result
-        low_s, high_s = median_interval(kept) or (None, None)
-        return replace(result, median_s=statistics.median(kept), ci_low_s=low_s, ci_high_s=high_s)
-
-    return [narrowed(result) for result in results]
+    trip_ns = nearest_met(trips_ns, MIN_DISTANCE_SHARE * len(trips_ns))
+    return [
+        published.at(result, trip_ns) if at_distance(result.core_trips_ns, trip_ns).any() else result
+        for result in results
+    ]
 
 
-def working_methods(results: Sequence[Result]) -> list[Result]:
+def working_methods(results: Sequence[Result], declared: Declarations) -> list[Result]:
     """Fastest first."""
-    working = (result for result in results if result.benchmark in METHODS and result.median_s)
-    return sorted(working, key=lambda result: result.median_s or 0)
+    working = [result for result in results if result.median_s and declared.has(result, Tag.SIGNAL)]
+    return sorted(at_one_distance(working), key=lambda result: result.median_s or 0)
 
 
-def choose(results: Sequence[Result]) -> Choice | None:
-    """Ranked in one state of the host. The results given back are those of all processes."""
-    if not (methods := working_methods(in_one_host_state(results))):
+def choose(results: Sequence[Result], declared: Declarations) -> Choice | None:
+    """Ranked at one distance between cores. The results given back are as they were published."""
+    if not (methods := working_methods(results, declared)):
         return None
     whole = {result.name: result for result in results}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from clsyncbench.model.text import markdown, one_line
+from clsyncbench.model.text import markdown, one_line, printable
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,11 @@ class Table:
     headers: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     sentences: Sequence[str] = ()
-    commands: Sequence[str] = ()
+    commands: Sequence[str] = ()  # Shown as they are, line by line.
+
+
+def _verbatim(table: Table) -> list[str]:
+    return [line for command in table.commands for line in printable(command).splitlines()]
 
 
 def _plain(table: Table) -> str:
@@ -27,7 +31,7 @@ def _plain(table: Table) -> str:
     return "\n".join(
         [
             one_line(table.title),
-            *(f"  {line}" for line in [*map(one_line, table.sentences), *lines, *map(one_line, table.commands)]),
+            *(f"  {line}" for line in [*map(one_line, table.sentences), *lines, *_verbatim(table)]),
         ]
     )
 
@@ -46,7 +50,7 @@ def _marked_down(table: Table, level: int) -> str:
         ]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     if table.commands:
-        parts.append("\n".join(f"    {one_line(command)}" for command in table.commands))
+        parts.append("\n".join(f"    {line}" for line in _verbatim(table)))
     return "\n\n".join(parts)
 
 

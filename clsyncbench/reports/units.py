@@ -51,6 +51,20 @@ def ratio(value: float, low: float | None = None, high: float | None = None) -> 
     return f"{_rounded(value, digits)}× ({_rounded(low, digits)}–{_rounded(high, digits)})"
 
 
+def amount(value: float, unit: str, digits: int = 3) -> str:
+    """A time, a share, or so many of any other unit."""
+    if unit == "seconds":
+        return f"{'-' if value < 0 else ''}{duration(abs(value), digits)}"
+    if unit == "share":
+        return share(value)
+    number = f"{value:.0f}" if value == round(value) or abs(value) >= 10**digits else f"{value:.{digits}g}"
+    return number if unit in ("", "unit") else f"{number} {unit}"
+
+
 def share(fraction: float) -> str:
     """Only all of something is 100%."""
     return "100%" if fraction == 1 else f"{min(fraction, 0.999):.1%}"
+
+
+def slowdown(ratio: float) -> str:
+    return f"{ratio - 1:.0%}" if ratio < 2 else f"{_rounded(ratio, 2)}×"

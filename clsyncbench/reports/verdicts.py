@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.text import printable
 from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
-from clsyncbench.verdicts.judgement import Judgement, Verdict
+from clsyncbench.verdicts.judgement import MEDIAN, Judgement, Verdict
 
 
 def _by_subject(judgements: Sequence[Judgement]) -> dict[str, list[Judgement]]:
@@ -23,30 +24,75 @@ def ratio_of(judgement: Judgement) -> str:
     return "" if judgement.ratio is None else units.ratio(judgement.ratio, judgement.low, judgement.high)
 
 
+def figures_of(judgement: Judgement) -> str:
+    if judgement.before is None or judgement.after is None:
+        return ""
+    both = " → ".join(units.amount(figure, judgement.unit) for figure in (judgement.before, judgement.after))
+    return both if judgement.measure in ("", MEDIAN.name) else f"{judgement.measure} {both}"
+
+
 def explanation(judgement: Judgement) -> str:
-    return "; ".join(filter(None, (judgement.since and f"since {judgement.since}", judgement.reason)))
+    high = judgement.high if judgement.verdict is Verdict.INCONCLUSIVE else None
+    hiding = high and high > 1.005 and f"a slowdown of up to {units.slowdown(high)} could be hiding"
+    is_host = judgement.control and judgement.verdict is Verdict.SLOWER
+    parts = (
+        judgement.since and f"since {judgement.since}",
+        judgement.reason,
+        hiding,
+        is_host and "a control, which shows the host and is no regression",
+    )
+    return "; ".join(part for part in parts if part)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(judgements: Sequence[Judgement]) -> str:
+    """Never "No regression" without saying among how many cases, and never for none."""
+    regressions = sum(judgement.is_regression for judgement in judgements)
+    # A case that the device does not support, or is known to fail, has nothing to decide.
+    cases = [
+        one for one in judgements if one.case and (one.is_regression or (one.outcome is Outcome.OK and not one.control))
+    ]
+    decided = sum(judgement.is_decided for judgement in cases)
+    if regressions:
+        return f"{_counted(regressions, 'regression')}. {decided} of {_counted(len(cases), 'case')} decided."
+    if not decided:
+        return f"Nothing was decided: no new failure, but no verdict on the timing of {_counted(len(cases), 'case')}."
+    left = f" {len(cases) - decided} could not be decided." if decided < len(cases) else ""
+    return f"No regression in the {decided} of {_counted(len(cases), 'case')} that were decided.{left}"
 
 
 def _is_news(judgement: Judgement) -> bool:
-    return bool(judgement.rerun) or judgement.verdict not in (
-        Verdict.SAME,
-        Verdict.INCONCLUSIVE,
-        Verdict.UNJUDGED,
-    )
+    is_quiet = judgement.verdict in (Verdict.SAME, Verdict.INCONCLUSIVE, Verdict.UNJUDGED) and not judgement.suspicious
+    return judgement.is_regression or not (is_quiet or judgement.control)
+
+
+def _group_sentences(group: Sequence[Judgement], shown: Sequence[Judgement]) -> list[str]:
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(one.verdict for one in group).items())
+    sentences = [f"{counts}."]
+    if all(one.control for one in group if one.case):
+        sentences.append("Its times are a control: they show what the host did, and are no regression.")
+    hidden = [one for one in group if one not in shown and one.verdict in (Verdict.UNJUDGED, Verdict.INCONCLUSIVE)]
+    reasons = Counter((one.verdict, one.reason) for one in hidden if one.reason)
+    sentences += [f"{count} {verdict}: {reason}" for (verdict, reason), count in reasons.items()]
+    if highs := sorted(one.high for one in hidden if one.high and one.high > 1):
+        typical, largest = (units.slowdown(high) for high in (highs[len(highs) // 2], highs[-1]))
+        sentences.append(f"An inconclusive case could hide a slowdown of typically {typical}, and at most {largest}.")
+    return sentences
 
 
 def verdict_tables(title: str, judgements: Sequence[Judgement], notes: Sequence[str], every_case: bool) -> list[Table]:
-    regressions = sum(judgement.is_regression for judgement in judgements)
-    headline = f"{regressions} regression{'s' * (regressions != 1)}." if regressions else "No regression."
-    tables = [Table(title, sentences=[headline, *notes])]
+    tables = [Table(title, sentences=[headline(judgements), *dict.fromkeys(notes)])]
     for subject, group in _by_subject(judgements).items():
-        counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(j.verdict for j in group).items())
-        shown = [j for j in group if _is_news(j) or (every_case and j.verdict is not Verdict.UNJUDGED)]
-        left_out = Counter(j.reason for j in group if j.verdict is Verdict.UNJUDGED)
-        sentences = [f"{counts}.", *(f"{count} unjudged: {reason}" for reason, count in left_out.items())]
-        rows = [[j.verdict, ratio_of(j) or "no ratio", j.case or "as a whole", explanation(j)] for j in shown]
-        tables.append(Table(subject, ["verdict", "ratio", "case", ""] if rows else [], rows, sentences))
-    if reruns := [j.rerun for group in _by_subject(judgements).values() for j in group if j.rerun]:
+        shown = [one for one in group if _is_news(one) or (every_case and one.verdict is not Verdict.UNJUDGED)]
+        rows = [
+            [j.verdict, ratio_of(j) or "no ratio", figures_of(j), j.case or "as a whole", explanation(j)] for j in shown
+        ]
+        headers = ["verdict", "ratio", "before → after", "case", ""] if rows else []
+        tables.append(Table(subject, headers, rows, _group_sentences(group, shown)))
+    if reruns := [one.rerun for group in _by_subject(judgements).values() for one in group if one.rerun]:
         tables.append(Table("To measure one case again", commands=reruns))
     return tables
 
@@ -59,7 +105,7 @@ def as_dicts(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
 def as_junit(judgements: Sequence[Judgement]) -> bytes:
     root = ElementTree.Element("testsuites", name="clsyncbench")
     for subject, group in _by_subject(judgements).items():
-        undecided = [j for j in group if j.verdict in (Verdict.INCONCLUSIVE, Verdict.UNJUDGED)]
+        undecided = [j for j in group if not j.is_decided]
         counts = {
             "tests": len(group),
             "failures": sum(j.is_regression for j in group),
@@ -73,7 +119,7 @@ def as_junit(judgements: Sequence[Judgement]) -> bytes:
                 suite, "testcase", classname=printable(subject), name=printable(j.case or j.reason)
             )
             if j.is_regression or j in undecided:
-                message = printable(" ".join(filter(None, (j.verdict, ratio_of(j), explanation(j)))))
+                message = printable(" ".join(filter(None, (j.verdict, ratio_of(j), figures_of(j), explanation(j)))))
                 ElementTree.SubElement(
                     test, "failure" if j.is_regression else "skipped", message=message
                 ).text = printable(j.rerun)

@@ -1,1 +1,1 @@
-"""The ways of taking samples that cases share. Nothing here imports pyopencl, so listing cases stays quick."""
+"""The ways of taking samples that cases are written with."""

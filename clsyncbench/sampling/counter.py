@@ -1,187 +1,128 @@
-"""The counting kernel, and the proofs that it gives of a driver's waits, clock and concurrency."""
+"""The counting kernel, whose count shows that a driver ran every launch, and ran it before a wait returned."""
 
-from __future__ import annotations
-
-import time
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 
-from clsyncbench.model.outcomes import require, verify
-from clsyncbench.native import launches, opencl
+from clsyncbench.host.folders import KERNELS
+from clsyncbench.model.outcomes import CaseAborted, NotSeen, verify
+from clsyncbench.native import launches
 from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.sampling.samples import TimedLoop, Timings, pace_of, run_exactly, run_loop
+from clsyncbench.opencl import memory
+from clsyncbench.opencl.context import Context
+from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.sampling.timings import TimedLoop, Timings, pace_of, run_loop
 
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
+Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag"]
+WAITS: dict[str, int] = {
+    "finish": launches.FINISH,
+    "event": launches.EVENT,
+    "poll": launches.POLL,
+    "callback": launches.CALLBACK,
+    "read": launches.READ,
+    "map": launches.MAP,
+    "flag": launches.FLAG,
+}
+# These bring the count back, so every sample of them is checked.
+COUNTED_WAITS = ("read", "map", "flag")
+ANY_ITERATIONS = 0xFFFFFFFF
+ITERATIONS_THAT_MESA_ALLOWS = 60_000
 
-SLOW_S, SLOWEST_S = 1e-3, 0.15
-# A busy host can spoil any one attempt at a proof, but only by making things late.
-ATTEMPTS = 30
-# A longer kernel outlasts lost time slices.
-SLOWER_STILL = (1, 5, 25, 125)
-ANY_TURNS = 0xFFFFFFFF
-TURNS_THAT_MESA_ALLOWS = 60_000
+
+def own_kernel(device: Context, file: str, name: str, *arguments: object, defines: str = "") -> Kernel:
+    """One of the shipped kernels, whatever files lie beside the case."""
+    return Kernel(device, device.programs.get(device.programs.recipe(file, KERNELS, defines)), name, arguments)
 
 
-class CounterKernel:
-    """A kernel that adds one to a counter, and a tally of what the counter must hold."""
+class CounterKernel(Kernel):
+    """One work-item that adds one to a counter.
 
-    def __init__(self, device: Device, *extra: object, defines: str = "", counts: int = 1) -> None:
-        self.device = device
-        self.counter = device.zeros(1)
-        self.callback_flag = np.zeros(64, np.uint32)
-        self.flag = self.callback_flag[32:].ctypes.data
-        self.kernel = device.kernel("roundtrip.cl", "count", 0, self.counter, *extra, defines=defines)
-        self.kernel.run()
-        self.expected = counts
+    With `flag`, a kind of shared memory, it also stores the count there. With `children` it enqueues itself from the
+    device, until it has run so many times.
+    """
 
-    @classmethod
-    def with_flag(cls, device: Device, memory: str) -> CounterKernel:
-        shared = device.shared(memory, 4096)
-        shared.words[:] = 0
-        counting = cls(device, shared, defines="FLAG")
-        counting.flag = shared.address
-        return counting
+    def __init__(self, device: Context, flag: str | None = None, children: int = 0) -> None:
+        self.counter, self.counts = memory.zeros(device, 1), children or 1
+        self.flag = memory.shared(device, flag, 4096) if flag else None
+        extra: list[object] = []
+        name = "count"
+        if self.flag:
+            self.flag.words[:] = 0
+            name, extra = "count_and_flag", [self.flag]
+        elif children:
+            device.new_queue("OUT_OF_ORDER_EXEC_MODE_ENABLE", "ON_DEVICE", "ON_DEVICE_DEFAULT")
+            name, extra = "count_and_enqueue", [children]
+        recipe = device.programs.recipe("roundtrip.cl", KERNELS, name.upper())
+        super().__init__(device, device.programs.get(recipe), name, (0, self.counter, *extra))
+        self.run()
 
     def last_for(self, seconds: float) -> None:
-        turns = max(1, int(seconds / _turn_s(self.device))) if seconds else 0
-        self.kernel.set(0, min(turns, max_iterations(self.device)))
-
-    def waiting_by(self, wait: int) -> TimedLoop:
-        def loop(watch: Stopwatch) -> int:
-            counter = launches.Counter(self.counter.handle, self.flag, self.expected)
-            return launches.time_launches(watch, self.kernel.launch, wait, counter, launches.raise_flag())
-
-        return loop
-
-    def tally(self, laps: Timings, counts: int = 1, mismatch: str = "the host read a stale count") -> Timings:
-        self.expected += len(laps.checked(mismatch).all_s) * counts
-        return laps
-
-    def time(self, loop: TimedLoop, counts: int = 1, budget_s: float | None = None) -> Timings:
-        with self.device.placed():
-            laps = self.tally(run_loop(self.device, loop, budget_s), counts)
-        self.verify()
-        return laps
+        """Make each launch work for about so long before it counts."""
+        iterations = max(1, int(seconds / _iteration_s(self.device))) if seconds else 0
+        self.set(0, min(iterations, max_iterations(self.device)))
 
     def verify(self) -> None:
-        found, expected = int(self.counter.read()[0]), self.expected & 0xFFFFFFFF
+        found, expected = int(self.counter.read()[0]), self.launches * self.counts & 0xFFFFFFFF
         verify(found == expected, f"the kernel counted {found} of {expected} launches")
 
-    def _lap_and_whole_s(self, loop: TimedLoop, counts: int) -> tuple[float, float]:
-        started = time.perf_counter()
-        lap_s = self.tally(run_exactly(self.device, loop), counts).all_s[0]
-        self.verify()
-        return lap_s, time.perf_counter() - started
 
-    def prove_waiting(self, loop: TimedLoop, name: str, counts: int = 1) -> None:
-        """Slow the kernel down: most of the time until its result is in hand must pass inside the lap.
+def waiting_by(kernel: Kernel, wait: str, flush: bool = False) -> TimedLoop:
+    """A loop of launches, each waited for in one way. `flush` puts a clFlush before the wait."""
+    callback_flag = kernel.device.keep(np.zeros(64, np.uint32))[32:].ctypes.data
 
-        Noise only lengthens times, so the shortest lap is held against the shortest whole.
-        """
-        with self.device.placed():
-            empty_s = min(self._lap_and_whole_s(loop, counts)[1] for _ in range(2))
-            for factor in SLOWER_STILL:
-                self.last_for(min(SLOWEST_S, factor * max(SLOW_S, 4 * empty_s)) / counts)
-                laps_s, wholes_s = zip(*(self._lap_and_whole_s(loop, counts) for _ in range(3)), strict=True)
-                lap_s, whole_s = min(laps_s), min(wholes_s)
-                if lap_s > whole_s / 2:
-                    self.last_for(0)
-                    return
-        verify(False, f"{name} returned after {lap_s * 1e6:.0f} µs, of {whole_s * 1e6:.0f} that the kernel took")
+    def loop(watch: Stopwatch) -> int:
+        counter = launches.Counter(0, callback_flag, 0)
+        if isinstance(kernel, CounterKernel) and wait in COUNTED_WAITS:
+            counter = launches.Counter(
+                kernel.counter.handle, kernel.flag.address if kernel.flag else 0, kernel.launches
+            )
+        return launches.time_launches(watch, kernel.launch, WAITS[wait], flush, counter, launches.raise_flag())
+
+    return loop
 
 
-def max_iterations(device: Device) -> int:
-    """Mesa's llvmpipe silently ends a kernel's loops after 65,535 turns."""
+def finishing(kernel: Kernel, repeats: int = 1) -> TimedLoop:
+    """A loop whose samples are so many launches and one clFinish."""
+    return lambda watch: launches.time_kernels(watch, repeats, kernel.launch, launches.NO_LAUNCH)
+
+
+def run_launches(
+    kernel: Kernel,
+    loop: TimedLoop,
+    budget_s: float = 0,
+    min_samples: int = 2,
+    per_sample: int = 1,
+    mismatch: str = "the host read a stale count",
+) -> Timings:
+    """Run a loop that launches the kernel `per_sample` times in each sample, and keep count."""
+    timings = run_loop(kernel.device, loop, budget_s, min_samples)
+    kernel.launches += len(timings) * per_sample
+    return timings.checked(mismatch, NotSeen if isinstance(kernel, CounterKernel) and kernel.flag else CaseAborted)
+
+
+def max_iterations(device: Context) -> int:
+    """Mesa's llvmpipe silently ends a kernel's loops after 65,535 iterations."""
 
     def find() -> int:
         if device.kind == "simulator":
-            return ANY_TURNS
-        counter = device.zeros(1)
-        device.kernel("roundtrip.cl", "count_turns", 70_000, counter).run()
-        return TURNS_THAT_MESA_ALLOWS if 65_000 < counter.read()[0] < 66_000 else ANY_TURNS
+            return ANY_ITERATIONS
+        counter = memory.zeros(device, 1)
+        own_kernel(device, "roundtrip.cl", "count_iterations", 70_000, counter, defines="COUNT").run()
+        return ITERATIONS_THAT_MESA_ALLOWS if 65_000 < counter.read()[0] < 66_000 else ANY_ITERATIONS
 
-    return device.remember("most turns", find)
+    return device.remember("max iterations", find)
 
 
-def _turn_s(device: Device) -> float:
-    """Timed by a read of the count, the one wait that proves itself."""
+def _iteration_s(device: Context) -> float:
+    """Timed by a read of the count, a wait that proves itself."""
 
     def find() -> float:
-        counting = CounterKernel(device)
+        counter = CounterKernel(device)
 
-        def time_s(turns: int) -> float:
-            counting.kernel.set(0, turns)
-            return float(counting.tally(run_exactly(device, counting.waiting_by(launches.READ), 3)).all_s.min())
+        def time_s(iterations: int) -> float:
+            counter.set(0, iterations)
+            return float(run_launches(counter, waiting_by(counter, "read"), min_samples=3).all_s.min())
 
         return pace_of(time_s, min(1 << 20, max_iterations(device)))
 
-    return device.remember("turn", find)
-
-
-def prove_finish(device: Device) -> None:
-    def prove() -> None:
-        counting = CounterKernel(device)
-        counting.prove_waiting(counting.waiting_by(launches.FINISH), "clFinish")
-
-    device.remember("clFinish waits", prove)
-
-
-def runs_beside_host(device: Device) -> bool:
-    def find() -> bool:
-        counting = CounterKernel(device)
-        counting.last_for(SLOW_S)
-        with device.placed():
-            for _ in range(ATTEMPTS):
-                event = counting.kernel.start()
-                still_running = event.command_execution_status != opencl.COMPLETE
-                event.wait()
-                if still_running:
-                    return True
-        return False
-
-    return device.remember("runs beside the host", find)
-
-
-def need_residency(device: Device) -> None:
-    """What any kernel that spins for the host depends on."""
-    device.need_spare_core()
-    require(
-        runs_beside_host(device),
-        "kernels run inside the enqueue or flush call, so the host cannot answer one",
-    )
-    need_long_loops(device)
-
-
-def need_long_loops(device: Device) -> None:
-    require(max_iterations(device) == ANY_TURNS, "the driver ends a loop after 65,535 turns, too few to wait in")
-
-
-def prove_timestamps(device: Device) -> float:
-    """The device's time for a slow kernel over the host's, from the attempt that the host was least late for."""
-
-    def prove() -> float:
-        prove_finish(device)
-        counting = CounterKernel(device)
-        counting.kernel.queue = device.new_queue("PROFILING_ENABLE")
-        slack_s = 2e-9 * device.raw.profiling_timer_resolution
-        best = 0.0
-        for factor in np.repeat(SLOWER_STILL, 4):
-            counting.last_for(min(SLOWEST_S, 3 * factor * SLOW_S))
-            started = time.perf_counter()
-            event = counting.kernel.enqueue()
-            event.wait()
-            host_s = time.perf_counter() - started
-            queued, start, end = event.profile.queued, event.profile.start, event.profile.end
-            verify(queued <= start <= end, "an event's timestamps are out of order")
-            device_s = (end - queued) * 1e-9
-            best = max(best, device_s / host_s)
-            if device_s > 1.05 * host_s + slack_s:
-                break
-            if best > 0.9:
-                return best
-        verify(0.8 < best < 1, f"the device's clock gives {best:.3g} times the host's time for one kernel")
-        return best
-
-    return device.remember("timestamps", prove)
+    return device.remember("iteration", find)

@@ -1,46 +1,33 @@
-"""Work-groups that wait for each other."""
+"""What work-groups that wait for each other need to know of a device."""
 
-from __future__ import annotations
+from clsyncbench.host import placement
+from clsyncbench.native.pingpong import LINE_WORDS
+from clsyncbench.opencl import memory
+from clsyncbench.opencl.context import Context
+from clsyncbench.sampling.counter import finishing, own_kernel
+from clsyncbench.sampling.proofs import need_long_loops
+from clsyncbench.sampling.timings import pace_of, run_exactly
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-import numpy as np
-from numpy.typing import NDArray
-
-from clsyncbench.model.outcomes import CaseAborted, Outcome, require
-from clsyncbench.sampling.counter import need_long_loops
-from clsyncbench.sampling.loop_kernel import KERNEL_TIMEOUT_S, LoopKernel, finishing
-from clsyncbench.sampling.resident import LINE_WORDS
-from clsyncbench.sampling.samples import Samples, pace_of, run_exactly
-
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
-    from clsyncbench.opencl.memory import Buffer
-
-# Lines of the state in kernels/primitives.cl, and the words of a group's own line.
-GAVE_UP, ARRIVED, LEFT, PING, PONG, GROUPS = range(6)
-MEETINGS, STEPS, VALUES = range(3)
+# Lines of the state in kernels/primitives.cl.
+LEFT, LINES = 2, 5
 ATTEMPTS = 3
 GATHERING_S = 0.02
 
 
-def new_state(device: Device, groups: int) -> Buffer:
-    lines = np.zeros((GROUPS + groups, LINE_WORDS), np.uint32)
-    lines[GROUPS:, VALUES] = np.arange(groups) << 24
-    return device.upload(lines.ravel())
-
-
-def _gather(device: Device, groups: int, wanted: int, polls: int) -> tuple[int, float]:
-    state = new_state(device, 0)
-    kernel = device.kernel("primitives.cl", "count_together", 0, new_state(device, 0), 0, items=groups)
+def _gather(device: Context, groups: int, wanted: int, polls: int) -> tuple[int, float]:
+    state = memory.zeros(device, (LINES, LINE_WORDS))
+    kernel = own_kernel(device, "primitives.cl", "count_together", 0, memory.zeros(device, state.shape), 0)
+    kernel.resize(groups, 1)
     kernel.run()
-    kernel.given(polls, state, wanted)
+    for index, value in enumerate((polls, state, wanted)):
+        kernel.set(index, value)
     elapsed_s = run_exactly(device, finishing(kernel)).all_s[0]
-    return int(state.read()[LEFT * LINE_WORDS]), float(elapsed_s)
+    return int(state.read()[LEFT, 0]), float(elapsed_s)
 
 
-def polls_in(device: Device, seconds: float) -> int:
+def polls_in(device: Context, seconds: float) -> int:
+    """How often a work-item can poll a word of global memory in so long: the bound for a kernel's spin."""
+
     def find() -> float:
         need_long_loops(device)
         return pace_of(lambda polls: min(_gather(device, 1, 2, polls)[1] for _ in range(2)), 1 << 26)
@@ -48,37 +35,22 @@ def polls_in(device: Device, seconds: float) -> int:
     return min(0xFFFFFFFF, int(seconds / device.remember("device poll", find)))
 
 
-def groups_together(device: Device, most: int) -> int:
-    """How many of `most` work-groups were seen running at once."""
+def groups_together(device: Context, groups: int) -> int:
+    """How many of so many work-groups, of one work-item each, were seen running at once."""
     seen = 0
     for _ in range(ATTEMPTS):
-        seen = max(seen, _gather(device, most, most, polls_in(device, GATHERING_S))[0])
-        if seen == most:
+        seen = max(seen, _gather(device, groups, groups, polls_in(device, GATHERING_S))[0])
+        if seen == groups:
             break
     return seen
 
 
-def one_per_compute_unit(device: Device) -> int:
-    return min(device.compute_units, device.cores) if device.on_host_cores else device.compute_units
-
-
-def sample_together(
-    device: Device, name: str, groups: int, operations: int, check: Callable[[NDArray[np.uint32], int], None]
-) -> Samples:
-    """`check` gets the state's lines and the number of turns taken."""
-    require(
-        groups > 1 and one_per_compute_unit(device) > 1,
-        "it needs two work-groups at once, on one usable core",
-    )
-    together = groups_together(device, groups)
-    require(together == groups, f"only {together} of {groups} work-groups ran at the same time")
-    for _ in range(ATTEMPTS):
-        state = new_state(device, groups)
-        patience = polls_in(device, KERNEL_TIMEOUT_S)
-        loop_kernel = LoopKernel(device.kernel("primitives.cl", name, 0, state, patience, items=groups))
-        samples = loop_kernel.sample(operations)
-        lines = state.read().reshape(-1, LINE_WORDS)
-        if not lines[GAVE_UP, 0]:
-            check(lines, loop_kernel.iterations_done)
-            return samples.noting(groups=groups)
-    raise CaseAborted(Outcome.TIMEOUT, "a work-group gave up waiting for another")
+def spread_threads(device: Context) -> None:
+    """Where the device is the host's cores, give each of the driver's working threads one of its own."""
+    if device.kind == "cpu":
+        groups = 4 * device.compute_units
+        busy = own_kernel(device, "roundtrip.cl", "keep_busy", 10_000, memory.zeros(device, groups), defines="COUNT")
+        busy.resize(groups, 1)
+        for _ in range(4):  # Drivers start their threads only when there is work for them.
+            busy.run()
+        placement.spread(placement.threads_by_work(), placement.allowed_cpus())

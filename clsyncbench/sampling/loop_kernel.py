@@ -1,52 +1,53 @@
-"""Kernels whose first argument is a number of turns, stretched until a launch is long enough to time."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Kernels that loop. Their time is that of an iteration, with no launch in it."""
 
 import numpy as np
 
-from clsyncbench.native.launches import NO_LAUNCH, time_kernels
-from clsyncbench.sampling.counter import max_iterations, prove_finish
-from clsyncbench.sampling.samples import Samples, TimedLoop, Timings, pace_of, run_exactly, run_loop
-
-if TYPE_CHECKING:
-    from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.sampling.counter import finishing, max_iterations, run_launches
+from clsyncbench.sampling.proofs import prove_wait
+from clsyncbench.sampling.samples import Samples
+from clsyncbench.sampling.slices import time_slices
+from clsyncbench.sampling.timings import Timings, pace_of
 
 LAUNCH_S = 1.5e-3
 # How long a kernel polls in vain before it ends by itself.
 KERNEL_TIMEOUT_S = 0.6
-
-
-def finishing(kernel: Kernel, repeats: int = 1) -> TimedLoop:
-    return lambda watch: time_kernels(watch, repeats, kernel.launch, NO_LAUNCH, NO_LAUNCH, NO_LAUNCH)
+# An end to the search for a loop that a compiler has removed.
+MAX_ITERATIONS_TRIED = 1 << 26
 
 
 class LoopKernel:
+    """A kernel whose first argument is its number of iterations, a `uint`.
+
+    `iterations_done` adds up over all launches, so that the case can check what the kernel has built up.
+    """
+
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel, self.device = kernel, kernel.device
-        self.iterations_done = 0
-        prove_finish(self.device)
+        self.kernel, self.device, self.iterations_done = kernel, kernel.device, 0
+        prove_wait(self.device)
         kernel.set(0, 0)
         kernel.run()
 
-    def _run(self, turns: int, laps: int | None) -> Timings:
-        self.kernel.set(0, turns)
-        loop = finishing(self.kernel)
-        done = run_exactly(self.device, loop, laps) if laps else run_loop(self.device, loop)
-        self.iterations_done += turns * len(done.all_s)
-        return done
+    def _run(self, iterations: int, min_samples: int, budget_s: float = 0) -> Timings:
+        self.kernel.set(0, iterations)
+        timings = run_launches(self.kernel, finishing(self.kernel), budget_s, min_samples)
+        self.iterations_done += iterations * len(timings)
+        return timings
 
     def iterations_for(self, seconds: float) -> int:
-        # An end for a loop that a compiler has removed.
-        most = min(1 << 26, max_iterations(self.device))
-        turn_s = pace_of(lambda turns: float(self._run(turns, 2 if turns else 4).all_s.min()), most)
-        return max(1, min(max_iterations(self.device), int(seconds / turn_s)))
+        limit = max_iterations(self.device)
+        pace_s = pace_of(
+            lambda count: float(self._run(count, 2 if count else 4).all_s.min()), min(MAX_ITERATIONS_TRIED, limit)
+        )
+        return max(1, min(limit, int(seconds / pace_s)))
 
-    def sample(self, operations_per_turn: int = 1) -> Samples:
-        """The time of a launch that does no turns is taken off."""
-        turns = self.iterations_for(LAUNCH_S)
+    def time(self, operations: int = 1) -> Samples:
+        """For one of the `operations` of an iteration. A launch lasts 1.5 ms, and an empty one's time is subtracted."""
+        iterations = self.iterations_for(LAUNCH_S)
         empty_s = float(np.median(self._run(0, 7).all_s))
-        if 20 * empty_s > LAUNCH_S:  # Keep what is taken off small.
-            turns = min(max_iterations(self.device), int(turns * min(4, 20 * empty_s / LAUNCH_S)))
-        return self._run(turns, None).batches(turns * operations_per_turn, less_s=empty_s)
+        if 20 * empty_s > LAUNCH_S:  # Keep what is subtracted small.
+            iterations = min(max_iterations(self.device), int(iterations * min(4, 20 * empty_s / LAUNCH_S)))
+        return time_slices(
+            self.device,
+            lambda _, budget_s: self._run(iterations, 2, budget_s).batches(iterations * operations, empty_s),
+        )

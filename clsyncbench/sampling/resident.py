@@ -1,100 +1,129 @@
-"""A kernel that stays on the device and takes turns with the host."""
-
-from __future__ import annotations
+"""A kernel that stays on the device and answers the host."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 
-from clsyncbench.model.outcomes import CaseAborted, Outcome, verify
+from clsyncbench.model.outcomes import NotSeen, Outcome, require, verify
 from clsyncbench.native import stopwatch
-from clsyncbench.native.pingpong import DATA_OFFSET_BYTES, LINE_BYTES, STOP
-from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.sampling.counter import need_residency
+from clsyncbench.native.pingpong import LINE_BYTES, LINE_WORDS, PLACE_BYTES, STOP
+from clsyncbench.opencl import memory as memories
+from clsyncbench.opencl.context import Context
+from clsyncbench.opencl.kernel import build_kernel
+from clsyncbench.opencl.programs import Defines
+from clsyncbench.sampling.host_sides import HostSide
+from clsyncbench.sampling.host_threads import host_pingpong
 from clsyncbench.sampling.loop_kernel import KERNEL_TIMEOUT_S, LoopKernel
-from clsyncbench.sampling.samples import Samples, Timings, joined, run_loop
+from clsyncbench.sampling.proofs import need_residency
+from clsyncbench.sampling.samples import Samples, Slice
+from clsyncbench.sampling.slices import SLICES, time_slices
+from clsyncbench.sampling.timings import Timings, run_loop
 
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
-
-# Takes the stopwatch, the address of the word that the host writes, and the rounds in a lap.
-HostSide = Callable[[Stopwatch, int, int], int]
-LINE_WORDS = LINE_BYTES // 4
 NEVER_RAN = 0xFFFFFFFF
-# Latency depends on where a line lies in the cache, so each process tries several.
-PLACES, PLAIN_PLACES = 96, range(6)
-PLACE_BYTES = DATA_OFFSET_BYTES + 2 * LINE_BYTES
+# Latency depends on where a line lies in the cache, so each slice has a place of its own.
+PLACES, PLAIN_PLACES = 96, range(SLICES)
 BATCH_S, MAX_BATCH = 30e-6, 256
 
 
-def pingpong_samples(
-    play: Callable[[int, int, float], Timings], budget_s: float, places: Sequence[int] = PLAIN_PLACES
-) -> Samples:
-    """Tails from single rounds. The median from batches, where reading the clock costs next to nothing."""
-    singles_s = play(places[0], 1, budget_s / 3).warm_s
-    batch = int(np.clip(BATCH_S / singles_s.mean(), 1, MAX_BATCH))
-    share_s = budget_s * 2 / 3 / len(places)
-    return replace(joined(play(place, batch, share_s).batches(batch) for place in places), singles_s=singles_s)
+def _time_round_trips(device: Context, run: Callable[[int, int, float], Timings], places: Sequence[int]) -> Samples:
+    """At each place, tails from single rounds, and the median from batches, where reading the clock costs little."""
+
+    def measure(number: int, budget_s: float) -> Slice:
+        place = places[number % len(places)]
+        singles = run(place, 1, budget_s / 3)
+        batch = int(np.clip(BATCH_S / singles.warm_s.mean(), 1, MAX_BATCH))
+        batches = run(place, batch, budget_s * 2 / 3)
+        return replace(
+            batches.batches(batch), singles_s=singles.warm_s, watched_s=(singles.all_s[1:], batches.all_s[1:])
+        )
+
+    return time_slices(device, measure, min_slices=SLICES)
+
+
+def time_host_threads(device: Context) -> Samples:
+    """A load/store ping-pong between two host threads."""
+    require(device.cores > 1, "two threads spin, on the one usable core")
+    return _time_round_trips(device, host_pingpong(device).run, PLAIN_PLACES)
 
 
 class ResidentKernel:
+    """A kernel whose first arguments are (uint max_polls, uint start, global uint *memory, global uint *report).
+
+    Its mailbox begins at `memory + start`. It must end on seeing STOP there, or after `max_polls` polls that bring
+    nothing new, and put the number of rounds that it answered in `report[0]`.
+    """
+
     def __init__(
         self,
-        device: Device,
-        memory: str,
+        device: Context,
+        file: str | Path,
+        name: str,
+        *arguments: object,
         host: HostSide,
-        *arguments: int,
-        defines: str,
+        memory: str = "svm",
         group: int = 1,
         groups: int = 1,
-        slots: int = 1,
-        data_bytes: int = 0,
+        defines: Defines = "",
+        options: str = "",
     ) -> None:
         need_residency(device)
-        self.device, self.host, self.slots = device, host, slots
-        self.shared = device.shared(memory, (PLACES + 1) * PLACE_BYTES + max(data_bytes, slots * LINE_BYTES))
+        self.device, self.host = device, host
+        size = (PLACES + 1) * PLACE_BYTES + max(host.data_bytes, host.slot_count * LINE_BYTES)
+        self.shared = memories.shared(device, memory, size)
         self.shared.words[:] = 0
-        self.report = device.zeros(max(2, slots))
-        self.kernel = device.kernel(
-            "pingpong.cl",
-            "answer",
-            0,
-            0,
-            self.shared,
-            self.report,
+        self.report = memories.zeros(device, max(2, host.slot_count))
+        leading = (0, 0, self.shared, self.report)
+        self.kernel = build_kernel(
+            device,
+            file,
+            name,
+            *leading,
             *arguments,
-            defines=defines,
             items=groups * group,
             group=group,
+            defines=defines,
+            options=options,
         )
-        # Left unanswered, the kernel shows how many polls fit into its patience.
+        # Left unanswered, the kernel shows how many polls fit into its timeout.
         self.kernel.set(0, LoopKernel(self.kernel).iterations_for(KERNEL_TIMEOUT_S))
 
-    def play(self, place: int, batch: int, budget_s: float) -> Timings:
+    def run(self, place: int = 0, batch: int = 1, budget_s: float = 0) -> Timings:
+        """Launch it, take samples of `batch` rounds with the mailbox at one place, and stop it."""
         offset = -self.shared.address % (2 * LINE_BYTES) + place * PLACE_BYTES
-        control = self.shared.words[offset // 4 :][: (self.slots + 1) * LINE_WORDS]
+        slots = self.host.slot_count
+        control = self.shared.words[offset // 4 :][: (slots + 1) * LINE_WORDS]
         control[:] = 0
-        self.report.write(np.array([NEVER_RAN, 0]))
+        self.report.write([NEVER_RAN, 0])
         self.kernel.set(1, offset // 4)
         with self.device.placed():
             event = self.kernel.start()
-            laps = run_loop(self.device, lambda watch: self.host(watch, self.shared.address + offset, batch), budget_s)
-            control[: self.slots * LINE_WORDS : LINE_WORDS] = STOP
+            try:
+                timings = run_loop(
+                    self.device, lambda watch: self.host(watch, self.shared.address + offset, batch), budget_s, 3
+                )
+            finally:
+                control[: slots * LINE_WORDS : LINE_WORDS] = STOP
             event.wait()
-        self._verify(laps, self.report.read().tolist())
-        return laps
+        self._verify(timings, self.report.read().tolist())
+        return timings
 
-    def _verify(self, laps: Timings, report: Sequence[int]) -> None:
-        verify(report[0] != NEVER_RAN, "the kernel never ran")
-        if laps.status == stopwatch.STALLED:
-            side = "host never saw the kernel's" if report[laps.slot] > laps.round else "kernel never saw the host's"
-            raise CaseAborted(Outcome.TIMEOUT, f"the {side} write in round {laps.round + 1}, slot {laps.slot}")
-        verify(laps.status != stopwatch.MISMATCH, f"the data behind the flag was stale in round {laps.round + 1}")
-        answered = set(report[: self.slots])
-        verify(answered == {laps.round}, f"the host played {laps.round} rounds and the kernel {min(answered)}")
-        verify(self.slots > 1 or report[1] == 0, f"the kernel read {report[1]} stale words behind the flag")
+    def _verify(self, timings: Timings, report: Sequence[int]) -> None:
+        slots, reached = self.host.slot_count, timings.round
+        verify(report[0] != NEVER_RAN, "the kernel never ran, or wrote no report")
+        if timings.status == stopwatch.STALLED:
+            side = "host never saw the kernel's" if report[timings.slot] > reached else "kernel never saw the host's"
+            raise NotSeen(Outcome.TIMEOUT, f"the {side} write in round {reached + 1}, slot {timings.slot}")
+        if timings.status == stopwatch.MISMATCH:
+            raise NotSeen(Outcome.WRONG, f"the data behind the flag was stale or wrong in round {reached + 1}")
+        if slots == 1 and report[1]:
+            raise NotSeen(Outcome.WRONG, f"the kernel read {report[1]} stale words behind the flag")
+        if (answered := set(report[:slots])) != {reached}:
+            raise NotSeen(Outcome.WRONG, f"the host counted {reached} rounds and the kernel {min(answered)}")
 
-    def sample(self, places: Sequence[int] = PLAIN_PLACES) -> Samples:
-        return pingpong_samples(self.play, self.device.budget_s, places)
+    def time(self, places: Sequence[int] = PLAIN_PLACES) -> Samples:
+        """For one round: from the host's write until it has seen, and checked, the kernel's answer."""
+        if batch := self.host.fixed_batch:
+            return time_slices(self.device, lambda _, budget_s: self.run(0, batch, budget_s).batches(batch))
+        return _time_round_trips(self.device, self.run, places)

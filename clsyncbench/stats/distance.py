@@ -1,35 +1,39 @@
-"""Sort processes by how far apart the host's cores were while they measured.
+"""The distance between two of the host's cores, told by the time of a round trip between them.
 
-In a virtual machine that distance jumps severalfold from one second to the next, and takes a CPU device's latencies
-with it. Verdicts compare only samples from the same state.
+In a virtual machine it jumps severalfold from one second to the next, and takes a CPU device's times with it.
+Samples are only ever sorted by distance. No figure is converted from one distance to another.
 """
 
-import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-SAME_STATE_FACTOR = 2.0
-# A contended lock has been seen to move 6 times where the round trip moved 4.4.
-MAX_AMPLIFIED = 1.3
+# Trips at one distance scatter by about a quarter, and cache domains differ by a factor of two or more.
+SAME_FACTOR = 1.6
 
 
-def states_of(core_trips_ns: ArrayLike) -> NDArray[np.int64]:
-    """A state's number for each value. State 0 is the range that holds the most, 1 the most of the rest, and so on."""
-    values, inverse, counts = np.unique(core_trips_ns, return_inverse=True, return_counts=True)
-    states = np.full(len(values), -1)
-    ends = np.searchsorted(values, values * SAME_STATE_FACTOR, side="right")
-    for state in range(len(values)):
-        if not (left := states < 0).any():
-            break
-        held = np.concatenate([[0], np.cumsum(counts * left)])
-        first = int(np.argmax((held[ends] - held[:-1]) * left))
-        states[first : ends[first]][left[first : ends[first]]] = state
-    return states[inverse]
+def at_distance(trips: ArrayLike, trip: ArrayLike) -> NDArray[np.bool_]:
+    """A trip of 0 stands for "not measured", and is at that distance alone."""
+    ours, theirs = np.asarray(trips), np.asarray(trip)
+    return np.asarray((ours <= SAME_FACTOR * theirs) & (theirs <= SAME_FACTOR * ours))
 
 
-def explained_by_host(change: float, trips_before_ns: ArrayLike, trips_after_ns: ArrayLike) -> float:
-    """How much of a change, as a logarithm, a move of the cores could account for at most."""
-    before_ns, after_ns = (max(1.0, float(np.median(np.asarray(trips)))) for trips in (trips_before_ns, trips_after_ns))
-    moved = MAX_AMPLIFIED * math.log(after_ns / before_ns)
-    return min(max(change, min(0.0, moved)), max(0.0, moved))
+def is_same_distance(first: float, second: float) -> bool:
+    return first <= SAME_FACTOR * second and second <= SAME_FACTOR * first
+
+
+def distances(trips: ArrayLike) -> Iterator[float]:
+    """A typical trip for each distance that was met, nearest first."""
+    left = np.sort(np.asarray(trips, float))
+    while len(left):
+        close = left[left <= SAME_FACTOR * left[0]]
+        typical = float(close[len(close) // 2])
+        yield typical
+        left = left[left > SAME_FACTOR * typical]
+
+
+def nearest_met(trips: ArrayLike, enough: float) -> float:
+    """The nearest distance that enough of the trips met, or else the commonest."""
+    counts = {trip: int(at_distance(trips, trip).sum()) for trip in distances(trips)}
+    return next((trip for trip, count in counts.items() if count >= enough), max(counts, key=counts.__getitem__))

@@ -1,45 +1,93 @@
-"""Rank statistics on per-process medians. Whole processes are outliers, so nothing here takes a mean."""
+"""Estimates with their uncertainty. Whole processes can be outliers, so nothing here takes a plain mean."""
 
 import functools
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-CONFIDENCE = 0.95
-Stratum = tuple[NDArray[np.float64], NDArray[np.float64]]
-
-
-def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """Two of the values that enclose the true median with 95% confidence or more. Six are the fewest that can."""
-    count, ordered = len(values), sorted(values)
-    below = itertools.accumulate(math.comb(count, k) / 2**count for k in range(count))
-    rank = sum(chance <= (1 - CONFIDENCE) / 2 for chance in below)
-    return (ordered[rank - 1], ordered[-rank]) if rank else None
+Floats = NDArray[np.float64]
+# The chance that the truth lies beyond one end of a 95% interval.
+TAIL = 0.025
+TRIMMED_SHARE = 0.2
+MIN_VALUES = 3
+# Records keep five digits, so no estimate is better than this.
+MIN_VARIANCE = 1e-9
 
 
 @functools.cache
-def _chances_of_u(first: int, second: int) -> NDArray[np.float64]:
-    """The distribution of Mann and Whitney's U: a Gaussian binomial's coefficients, built up factor by factor."""
-    ways = [1] + [0] * (first * second)
-    for factor in range(1, first + 1):
-        for u in reversed(range(second + factor, len(ways))):
-            ways[u] -= ways[u - second - factor]
-        for u in range(factor, len(ways)):
-            ways[u] += ways[u - factor]
-    total = math.comb(first + second, first)
-    return np.array([count / total for count in ways])
+def _t_quantile(freedom: float, tail: float) -> float:
+    from scipy.special import stdtrit  # A fifth of a second, which most runs need not pay.
+
+    return -float(stdtrit(freedom, tail))
 
 
-def ratio_interval(strata: Sequence[Stratum], error_rate: float) -> tuple[float, float | None, float | None]:
-    """Hodges and Lehmann's estimate of after / before, and the interval that inverts the exact rank test.
+@dataclass(frozen=True)
+class Estimate:
+    """A value whose error follows Student's t with so many degrees of freedom."""
 
-    Values are compared only within their stratum. There is no interval if they are too few for the error rate.
+    value: float
+    variance: float
+    freedom: float
+
+    def margin(self, tail: float = TAIL) -> float:
+        return _t_quantile(round(self.freedom, 1), tail) * math.sqrt(max(self.variance, MIN_VARIANCE))
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """With Welch and Satterthwaite's degrees of freedom. On trimmed means this is Yuen's test."""
+        ours, theirs = max(self.variance, MIN_VARIANCE), max(other.variance, MIN_VARIANCE)
+        freedom = (ours + theirs) ** 2 / (ours**2 / self.freedom + theirs**2 / other.freedom)
+        return Estimate(self.value - other.value, ours + theirs, freedom)
+
+
+def trimmed_means(rows: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
+    """Each row's 20% trimmed mean, Yuen's variance of it, and the number of values kept. NaN pads a short row."""
+    ordered = np.sort(rows, axis=1)
+    counts = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
+    cut, places = (counts * TRIMMED_SHARE).astype(int), np.arange(rows.shape[1])
+    kept, present = (places >= cut) & (places < counts - cut), places < counts
+    sizes = np.maximum(kept.sum(axis=1), 1)
+    winsorized = np.take_along_axis(ordered, np.clip(places, cut, np.maximum(counts - cut - 1, 0)), axis=1)
+    winsorized = np.where(present, winsorized, 0)
+    deviations = np.where(present, winsorized - winsorized.sum(axis=1, keepdims=True) / np.maximum(counts, 1), 0)
+    variances = (deviations**2).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
+    return np.where(kept, ordered, 0).sum(axis=1) / sizes, variances, sizes
+
+
+def trimmed_mean(values: ArrayLike) -> Estimate:
+    """Tukey and McLaughlin's estimate, from two values or more."""
+    means, variances, sizes = trimmed_means(np.asarray(values, float)[None, :])
+    return Estimate(float(means[0]), float(variances[0]), int(sizes[0]) - 1)
+
+
+@functools.cache
+def interval_rank(count: int) -> int:
+    """Counted from either end, which of so many values enclose their true median with 95% confidence. 0 if none do."""
+    below = itertools.accumulate(math.comb(count, k) / 2**count for k in range(count))
+    return sum(chance <= TAIL for chance in below)
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """A 95% interval. From six values on it is two of them; from three to five, Student's on their logarithms."""
+    count, ordered = len(values), sorted(values)
+    if rank := interval_rank(count):
+        return ordered[rank - 1], ordered[-rank]
+    if count < MIN_VALUES or ordered[0] <= 0:
+        return None
+    logs = np.log(ordered)
+    margin = Estimate(0, float(logs.var(ddof=1)) / count, count - 1).margin()
+    return min(ordered[0], math.exp(logs.mean() - margin)), max(ordered[-1], math.exp(logs.mean() + margin))
+
+
+def paired_levels(slices: Floats) -> Floats:
+    """One value for each side (a row), from slices that the sides took side by side (a column).
+
+    It is one sweep of Tukey's median polish on the logarithms. What a column has in common is taken out first, so the
+    ratio of two sides' values is the median ratio of their neighbouring slices.
     """
-    ratios = np.sort(np.concatenate([np.divide.outer(after, before).ravel() for before, after in strata]))
-    chances = functools.reduce(np.convolve, (_chances_of_u(len(before), len(after)) for before, after in strata))
-    rank = int(np.count_nonzero(chances.cumsum() <= error_rate / 2))
-    estimate = math.sqrt(ratios[(len(ratios) - 1) // 2] * ratios[len(ratios) // 2])
-    return (estimate, float(ratios[rank - 1]), float(ratios[-rank])) if rank else (estimate, None, None)
+    logs = np.log(slices)
+    common = np.median(logs, axis=0)
+    return np.asarray(np.exp(np.median(common) + np.median(logs - common, axis=1)))

@@ -1,90 +1,213 @@
-"""One case's reports from many processes, made into a result."""
+"""One case's measurements from many processes and drivers, made into a result for each driver."""
 
+import itertools
 import statistics
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
-from clsyncbench.catalogue.declaration import Case
+from clsyncbench.catalogue.benchmark import Case
+from clsyncbench.model.declaration import SECONDS, Declaration
+from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.names import case_name
 from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model.protocol import Measurement, SliceSummary
 from clsyncbench.model.text import publishable
+from clsyncbench.records import published
+from clsyncbench.records.published import short
 from clsyncbench.records.schema import Result
 from clsyncbench.stats import histogram
-from clsyncbench.stats.intervals import median_interval
+from clsyncbench.stats.distance import at_distance, nearest_met
+from clsyncbench.stats.intervals import median_interval, paired_levels
 
 
-def _short(value: float) -> float:
-    """Five digits are more than any timing here is good for, and keep records small."""
-    return float(f"{value:.5g}") if value % 1 else value
+@dataclass(frozen=True)
+class _Process:
+    """`slices` are those at the one distance that `median` belongs to."""
+
+    set_number: int
+    median: float
+    slices: Sequence[SliceSummary]
+    details: dict[str, float]
+    source: str
+
+    def typical(self, field: str) -> float | None:
+        values = [value for part in self.slices if (value := getattr(part, field)) is not None]
+        return statistics.median(values) if values else None
+
+    @property
+    def trip_ns(self) -> int | None:
+        return max(1, round(trip_s * 1e9)) if (trip_s := self.typical("core_trip_s")) else None
+
+    @property
+    def bins(self) -> list[tuple[int, int]]:
+        return [pair for part in self.slices for pair in part.histogram]
 
 
-@dataclass
+def _usable_turns(sides: Sequence[Sequence[SliceSummary]]) -> list[int]:
+    """The turns in which every side has a slice, all at one distance: the nearest that a third of the turns met."""
+    turns = [index for index, parts in enumerate(zip(*sides, strict=False)) if all(part.median > 0 for part in parts)]
+    trips = np.array([[side[turn].core_trip_s for turn in turns] for side in sides if side[0].core_trip_s])
+    if not trips.size:
+        return turns
+    steady = at_distance(trips.max(axis=0), trips.min(axis=0))
+    if not steady.any():
+        return []
+    typical = np.median(trips, axis=0)
+    return np.array(turns)[steady & at_distance(typical, nearest_met(typical[steady], len(turns) / 3))].tolist()  # type: ignore[no-any-return]
+
+
+def _processes(set_number: int, measurements: Sequence[Measurement]) -> list[_Process]:
+    sides = [measurement.slices for measurement in measurements]
+    if turns := _usable_turns(sides):
+        chosen = [[side[turn] for turn in turns] for side in sides]
+        medians = paired_levels(np.array([[part.median for part in side] for side in chosen])).tolist()
+    elif len(measurements) > 1:
+        return [process for measurement in measurements for process in _processes(set_number, [measurement])]
+    else:  # A tracked value that is not over 0.
+        chosen, medians = [list(sides[0])], [statistics.median(part.median for part in sides[0])]
+    return [
+        _Process(set_number, short(median), slices, measurement.details, measurement.source)
+        for median, slices, measurement in zip(medians, chosen, measurements, strict=True)
+    ]
+
+
+def _for_each(values: Iterable[Any]) -> tuple[Any, ...]:
+    """Nothing, unless every process has a value."""
+    every = list(values)
+    return () if None in every else tuple(value if isinstance(value, int) else short(value) for value in every)
+
+
+def _median_of(values: Iterable[float | None]) -> float | None:
+    there = [value for value in values if value is not None]
+    return short(statistics.median(there)) if there else None
+
+
+def _tails(processes: Sequence[_Process]) -> dict[str, Any]:
+    if not (bins := [pair for process in processes for pair in process.bins]):
+        return {}
+    pooled = histogram.pool(bins)
+    max_s = short(max(part.max_s or 0 for process in processes for part in process.slices))
+    p99_s = histogram.p99_s(pooled)
+    return {"p99_s": p99_s and min(short(p99_s), max_s), "max_s": max_s, "histogram": histogram.coarsen(pooled)}
+
+
 class CaseAccumulator:
-    case: Case
-    reports: list[dict[str, Any]] = field(default_factory=list)
-    failure: CaseAborted | None = None
+    """A side is a driver's place among those of the device."""
 
-    def result(self) -> Result:
+    def __init__(self, case: Case, devices: Sequence[DeviceInfo]) -> None:
+        self.case, self.devices = case, devices
+        self._processes: dict[int, list[_Process]] = {}
+        self._failures: dict[int, CaseAborted] = {}
+        self._results: dict[int, Result] | None = None
+
+    def has_failed(self, side: int) -> bool:
+        return side in self._failures
+
+    def fail(self, side: int, failure: CaseAborted) -> None:
+        self._failures[side], self._results = failure, None
+
+    def leave_out(self, side: int, why: CaseAborted) -> bool:
+        """The side has no more workers. What it has measured stands; if that is nothing, the case fails."""
+        if side not in self._processes:
+            self.fail(side, why)
+        return self.has_failed(side)
+
+    def add(self, set_number: int, measurements: Mapping[int, Measurement]) -> None:
+        if not measurements:
+            return
+        for side, process in zip(measurements, _processes(set_number, list(measurements.values())), strict=True):
+            earlier = self._processes.setdefault(side, [])
+            if earlier and earlier[0].source != process.source:
+                self.fail(
+                    side, CaseAborted(Outcome.ERROR, "its code, kernel or build options differ between processes")
+                )
+            else:
+                earlier.append(process)
+        self._results = None
+
+    def _declared(self) -> dict[str, Any]:
         case, benchmark = self.case, self.case.benchmark
-        declared: dict[str, Any] = {
+        return {
             "benchmark": benchmark.name,
             "params": case.params,
             "version": benchmark.version,
             "per": benchmark.per,
+            "unit": benchmark.unit,
             "guaranteed": case.guaranteed,
             "note": case.note,
         }
-        if self.failure:
-            # One process's failure outweighs all the others' numbers.
-            after = f" (in process {len(self.reports) + 1}; the earlier ones passed)" if self.reports else ""
-            reason, details = publishable(f"{self.failure}{after}"), {"processes_passed": float(len(self.reports))}
-            return Result(**declared, outcome=self.failure.outcome, reason=reason, details=details if after else {})
-        medians_s = tuple(_short(report["median_s"]) for report in self.reports)
-        low_s, high_s = median_interval(medians_s) or (None, None)
-        tails: dict[str, Any] = {}
-        if pairs := [pair for report in self.reports for pair in report["histogram"]]:
-            pooled = histogram.pool(pairs)
-            p99_s, max_s = histogram.p99_s(pooled), _short(max(report["max_s"] for report in self.reports))
-            tails = {
-                "p99_s": p99_s and min(_short(p99_s), max_s),
-                "max_s": max_s,
-                "histogram": histogram.coarsen(pooled),
-            }
-        details = {
-            key: _short(
-                statistics.median_low(report["details"][key] for report in self.reports if key in report["details"])
-            )
-            for key in self.reports[0]["details"]
-        }
+
+    def _failed(self, side: int) -> Result:
+        """One process's failure outweighs all the others' numbers."""
+        failure, passed = self._failures[side], len(self._processes.get(side, ()))
+        after = f" (in process {passed + 1}; the earlier ones passed)" if passed else ""
         return Result(
-            **declared,
-            **tails,
-            outcome=Outcome.OK,
-            median_s=_short(statistics.median(medians_s)),
-            ci_low_s=low_s,
-            ci_high_s=high_s,
-            cpu_s=_short(statistics.median(report["cpu_s"] for report in self.reports)),
-            medians_s=medians_s,
-            core_trips_ns=tuple(
-                max(1, round(report["core_trip_s"] * 1e9)) for report in self.reports if "core_trip_s" in report
-            ),
-            details=details,
+            **self._declared(),
+            outcome=failure.outcome,
+            reason=publishable(f"{failure}{after}"),
+            known_fault=self.case.known_fault(self.devices[side], failure) if failure.outcome.failed else "",
+            details={"processes_passed": float(passed)} if passed else {},
         )
 
+    def _succeeded(self, processes: Sequence[_Process], trip_ns: float | None) -> Result:
+        medians, trips_ns = tuple(process.median for process in processes), _for_each(one.trip_ns for one in processes)
+        numbers = tuple(process.set_number for process in processes)
+        shown = list(itertools.compress(processes, published.processes_at(len(processes), trips_ns, trip_ns)))
+        common: dict[str, Any] = {
+            **self._declared(),
+            "outcome": Outcome.OK,
+            "source": processes[0].source,
+            "sets": () if numbers == tuple(range(len(numbers))) else numbers,
+            "details": {
+                key: short(statistics.median_low(one.details[key] for one in shown if key in one.details))
+                for key in shown[0].details
+            },
+        }
+        if self.case.benchmark.unit != SECONDS:
+            return Result(**common, value=statistics.median(medians), values=medians)
+        has_singles = any(process.bins for process in processes)
+        result = Result(
+            **common,
+            **_tails(shown),
+            median_s=medians[0],
+            cpu_s=_median_of(process.typical("cpu_s") for process in shown),
+            growth_bytes=_median_of(process.typical("growth_bytes") for process in processes),
+            medians_s=medians,
+            core_trips_ns=trips_ns,
+            p99s_s=_for_each(histogram.tail_s(histogram.pool(one.bins)) if one.bins else None for one in processes),
+            cpus_s=_for_each(process.typical("cpu_s") for process in processes) if has_singles else (),
+            growths_bytes=_for_each(process.typical("growth_bytes") for process in processes),
+        )
+        return published.at(result, trip_ns)
 
-def with_width_ratios(results: list[Result]) -> tuple[Result, ...]:
-    """Each 64-bit pointers case also gets its ratio to the 32-bit one, taken process by process."""
+    def results(self) -> dict[int, Result]:
+        """By side. All are published at one distance between cores."""
+        if self._results is None:
+            passed = {side: processes for side, processes in self._processes.items() if not self.has_failed(side)}
+            trip_ns = published.common_distance(
+                [([one.median for one in side], _for_each(one.trip_ns for one in side)) for side in passed.values()]
+            )
+            self._results = {side: self._succeeded(processes, trip_ns) for side, processes in passed.items()}
+            self._results |= {side: self._failed(side) for side in self._failures}
+        return self._results
+
+
+def with_baseline_ratios(results: Sequence[Result], declared: Mapping[str, Declaration]) -> tuple[Result, ...]:
+    """Where a benchmark names a baseline, each other case gets its ratio to that, taken process by process."""
     by_name = {result.name: result for result in results}
 
-    def with_ratio(wide: Result) -> Result:
-        narrow = by_name.get(case_name(wide.benchmark, {**wide.params, "bits": 32}))
-        if not (wide.benchmark.startswith("pointers.") and wide.params.get("bits") == 64 and narrow):
-            return wide
-        if not (ratios := [_short(a / b) for a, b in zip(wide.medians_s, narrow.medians_s, strict=False)]):
-            return wide
-        interval = dict(zip(("ratio_low", "ratio_high"), median_interval(ratios) or (), strict=False))
-        return replace(wide, details={**wide.details, "ratio": _short(statistics.median(ratios)), **interval})
+    def with_ratio(result: Result) -> Result:
+        baseline = by_name.get(case_name(result.benchmark, result.params | declared[result.benchmark].baseline))
+        if baseline is None or baseline is result:
+            return result
+        if not (pairs := published.side_by_side(baseline, result)):
+            return result
+        ratios = [short(result.medians_s[ours] / baseline.medians_s[theirs]) for theirs, ours in pairs]
+        interval = dict(zip(("ratio_low", "ratio_high"), map(short, median_interval(ratios) or ()), strict=False))
+        return replace(result, details={**result.details, "ratio": short(statistics.median(ratios)), **interval})
 
     return tuple(map(with_ratio, results))

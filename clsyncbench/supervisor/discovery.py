@@ -6,36 +6,39 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
-from clsyncbench.drivers.download import cache_folder, installed_prefix
+from clsyncbench.drivers.download import installed_prefix
 from clsyncbench.drivers.locate import libraries_at
-from clsyncbench.drivers.spec import SYSTEM, Spec, parse_spec
+from clsyncbench.drivers.recall import remember_path
+from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, parse_spec
+from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.outcomes import CaseAborted, SetupError
+from clsyncbench.model.protocol import DescribeDriver, DriverDescription, ListRegistered
 from clsyncbench.model.text import publishable
 from clsyncbench.records.identity import answers_to, driver_family, hardware_name, title_of
-from clsyncbench.records.schema import DeviceInfo, DriverError
-from clsyncbench.supervisor.workspace import Driver, Workspace
-
-SYSTEM_32 = "system32"
+from clsyncbench.records.schema import DriverError
+from clsyncbench.supervisor.workspace import Loadable, Workspace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DiscoveredDevice:
-    """A device that a driver offers."""
+    """A device that a driver offers. `driver` is the name that records have for it."""
 
     spec: Spec
-    alias: str
-    driver: Driver
+    driver: str
+    loadable: Loadable
+    description: DriverDescription
     index: int
-    info: DeviceInfo
-    twin: int
-    packages: dict[str, str]
-    library_hash: str
+    twin: int = 0
+    slot_twin: int = 0
+    given_name: str = ""
+
+    @property
+    def device(self) -> DeviceInfo:
+        return self.description.devices[self.index]
 
     @property
     def title(self) -> str:
-        return title_of(self.info, self.alias, self.twin)
+        return title_of(self.device, self.driver, self.twin)
 
 
 @dataclass
@@ -58,7 +61,7 @@ class _Surveyor:
         try:
             if registered:
                 with self.workspace.plain_worker(python) as worker:
-                    entries = [(f"{spec.alias}:{name}", library) for name, library in worker.ask("registered")]
+                    entries = [(f"{spec.alias}:{one.name}", one.library) for one in worker.ask(ListRegistered())]
             else:
                 path = spec.path or installed_prefix(spec, self.workspace.say)
                 entries = [(spec.alias, library) for library in libraries_at(path)]
@@ -68,40 +71,44 @@ class _Surveyor:
             self.note(spec, spec.alias, "no OpenCL driver is installed", expected=True)
         loaded: dict[str, str] = {}
         for name, library in entries:
-            self._load(spec, name, Driver(library, python), loaded, one_of_many=registered or len(entries) > 1)
+            self._load(spec, name, Loadable(library, python), loaded, one_of_many=registered or len(entries) > 1)
         return None
 
-    def _load(self, spec: Spec, name: str, driver: Driver, loaded: dict[str, str], one_of_many: bool) -> None:
+    def _load(self, spec: Spec, name: str, driver: Loadable, loaded: dict[str, str], one_of_many: bool) -> None:
         if not driver.library:
             return self.note(spec, name, "its .icd file is not one line of text that names a library")
         try:
             with self.workspace.worker(driver) as worker:
-                reply = worker.ask("devices", library=driver.library, memos=str(cache_folder() / "digests"))
+                described = worker.ask(DescribeDriver(driver.library, str(self.workspace.digests)))
         except CaseAborted as failure:
-            stale = f"{Path(driver.library).name}: cannot open" in str(failure)
-            return self.note(spec, name, f"{failure}{' (a stale .icd file?)' * (stale and one_of_many)}")
-        if reply["path"] in loaded:
-            return self.note(spec, name, f"a duplicate of {loaded[reply['path']]}", expected=True)
-        loaded[reply["path"]] = name
-        if not reply["devices"]:
+            is_stale = one_of_many and f"{Path(driver.library).name}: cannot open" in str(failure)
+            return self.note(spec, name, f"{failure} (a stale .icd file?)" if is_stale else str(failure))
+        if described.build.path in loaded:
+            return self.note(spec, name, f"a duplicate of {loaded[described.build.path]}", expected=True)
+        loaded[described.build.path] = name
+        if not described.devices:
             return self.note(spec, name, "it loads, but offers no device", expected=one_of_many)
-        infos = msgspec.convert(reply["devices"], list[DeviceInfo])
-        alias = f"{spec.alias}:{driver_family(infos[0])}" if one_of_many else spec.alias
-        if any(found.alias == alias for found in self.survey.devices):  # Two builds of one family.
+        if path := spec.path or driver.python:
+            remember_path(spec.alias, described.build.hash, Path(path))
+        alias = f"{spec.alias}:{driver_family(described.devices[0])}" if one_of_many else spec.alias
+        if any(found.driver == alias for found in self.survey.devices):  # Two builds of one family.
             alias = f"{alias}:{Path(driver.library).name if name == spec.alias else name.partition(':')[2]}"
-        twins: Counter[str] = Counter()
+        twins, slot_twins = Counter[str](), Counter[str]()
         # By slot, since a driver may list identical cards in any order.
-        for index, info in sorted(enumerate(infos), key=lambda entry: entry[1].pci_address):
-            found = DiscoveredDevice(
-                spec, alias, driver, index, info, twins[hardware_name(info)], reply["packages"], reply["hash"]
-            )
+        for index, info in sorted(enumerate(described.devices), key=lambda entry: entry[1].pci_address):
+            twin, slot_twin = twins[hardware_name(info)], slot_twins[info.pci_address] if info.pci_address else 0
+            self.survey.devices.append(DiscoveredDevice(spec, alias, driver, described, index, twin, slot_twin))
             twins[hardware_name(info)] += 1
-            self.survey.devices.append(found)
+            slot_twins[info.pci_address] += 1
         return None
 
 
 def survey_drivers(
-    workspace: Workspace, specs: list[Spec], had_system_driver: Callable[[], bool], python32: str | None = None
+    workspace: Workspace,
+    specs: list[Spec],
+    had_system_driver: Callable[[], bool],
+    python32: str | None = None,
+    reference: Spec | None = None,
 ) -> Survey:
     """With no spec: the system's drivers, or on a machine that never had one, a downloaded one."""
     surveyor = _Surveyor(workspace)
@@ -113,13 +120,15 @@ def survey_drivers(
             surveyor.note(parse_spec(SYSTEM), SYSTEM, "this machine had a system driver before, and now has no device")
         elif not specs:
             surveyor.add(parse_spec("intel" if platform.machine() == "x86_64" else "pocl"))
+    if reference and reference.alias not in survey.specs:
+        surveyor.add(reference)
     if python32:
         surveyor.add(Spec(SYSTEM_32, SYSTEM_32), python32)
     return survey
 
 
 def chosen_devices(survey: Survey, text: str) -> list[DiscoveredDevice]:
-    devices = [found for found in survey.devices if answers_to(text, found.info, found.alias, found.twin)]
+    devices = [found for found in survey.devices if answers_to(text, found.device, found.driver, found.twin)]
     if survey.devices and not devices:
         raise SetupError(f"--device {text!r} matches none of: {'; '.join(found.title for found in survey.devices)}")
     return devices

@@ -1,33 +1,41 @@
 """One worker process, and the deadlines that it must keep."""
 
-import json
 import os
+import pickle
 import select
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from clsyncbench.host.folders import PACKAGE
+from clsyncbench.host.processes import Suspender
 from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError
+from clsyncbench.model.protocol import LENGTH, Entered, Failure, Go, Phase, Reply, Request, Waiting, framed
 
+Answer = TypeVar("Answer")
 # Compilers are slow, and slower on a busy host.
-DEADLINE_FACTORS = {"start": 3, "build": 6, "first launch": 3, "compile": 60}
+DEADLINE_FACTORS = {Phase.START: 3, Phase.BUILD: 6, Phase.FIRST_LAUNCH: 3, Phase.COMPILE: 60}
 LAST_WORDS_BYTES = 400
 LEAVING_S, DYING_S = 0.5, 5
 
 
+def worker_command(python: str | None) -> list[str]:
+    return [python or sys.executable, "-I" if python else "-P", str(PACKAGE / "worker" / "start.py")]
+
+
 class Worker:
-    def __init__(self, python: str | None, environment: Mapping[str, str], deadline_s: float) -> None:
-        self.deadline_s, self.phase, self.received = deadline_s, "start", b""
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str], deadline_s: float) -> None:
+        self.deadline_s, self.entered, self.received = deadline_s, Entered(Phase.START), b""
+        self.suspender: Suspender | None = None
         self.stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
-        command = [python or sys.executable, "-I" if python else "-P", str(PACKAGE / "worker" / "start.py")]
         try:
-            # A session of its own: Ctrl-C reaches only us, and one signal ends all that the driver started.
+            # A process group of its own: Ctrl-C reaches only us, and one signal ends all that the driver started.
+            # If we are killed, the system hangs up on a suspended group that is left without a parent.
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
@@ -35,7 +43,7 @@ class Worker:
                 stderr=self.stderr,
                 env=environment,
                 bufsize=0,
-                start_new_session=True,
+                process_group=0,
             )
         except OSError as error:
             raise SetupError(f"cannot start {command[0]}: {error.strerror}") from None
@@ -46,12 +54,28 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def allow_suspension(self, pid: int) -> None:
+        """`pid` is the worker's own, which is not the one that we started if that was a wrapper script."""
+        self.suspender = Suspender(pid, ancestor=self.process.pid)
+
+    def suspend(self) -> None:
+        if self.suspender:
+            self.suspender.suspend()
+
+    def _resume(self) -> None:
+        if self.suspender:
+            self.suspender.resume()
+
+    def dismiss(self) -> None:
+        """An idle worker now ends by itself, so that a wrapper script can collect its CPU time for us."""
+        assert self.process.stdin is not None
+        self.process.stdin.close()
+        self._resume()
+
     def stop(self) -> None:
         if self.stderr.closed:
             return
-        assert self.process.stdin is not None
-        self.process.stdin.close()
-        # An idle worker now ends by itself, so that a wrapper script can collect its CPU time for us.
+        self.dismiss()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(LEAVING_S)
         with suppress(ProcessLookupError):
@@ -62,35 +86,54 @@ class Worker:
             assert stream is not None
             stream.close()
 
-    def ask(self, do: str, **arguments: Any) -> Any:
-        """The worker's answer, or CaseAborted with the outcome. Each new phase restarts the deadline."""
+    def send(self, message: Request[Any] | Go) -> None:
         assert self.process.stdin is not None
-        # Only this request's stderr is kept, so a chatty driver cannot fill the disk.
-        self.stderr.seek(0)
-        self.stderr.truncate()
+        if isinstance(message, Request) and self.entered.phase is not Phase.START:
+            # Only this request's output is kept, so a chatty driver cannot fill the disk.
+            self.stderr.seek(0)
+            self.stderr.truncate()
+        self._resume()
         with suppress(BrokenPipeError):
-            self.process.stdin.write(json.dumps({"do": do, **arguments}).encode() + b"\n")
-        while "phase" in (message := self._next_message(arguments.get("budget_s", 0))):
-            self.phase = message["phase"]
-        if "outcome" in message:
-            raise CaseAborted(Outcome(message["outcome"]), message["reason"])
-        return message["value"]
+            self.process.stdin.write(framed(message))
 
-    def _next_message(self, budget_s: float) -> dict[str, Any]:
+    def receive(self, extra_s: float = 0) -> Reply[Any] | Waiting:
+        """Raises CaseAborted with the outcome if there is neither. Each new phase restarts the deadline."""
+        while isinstance(message := self._next_message(extra_s), Entered):
+            self.entered = message
+        if isinstance(message, Failure):
+            raise CaseAborted(message.outcome, message.reason)
+        return message
+
+    def answer_to(self, _request: Request[Answer]) -> Answer:
+        reply = self.receive()
+        assert isinstance(reply, Reply)
+        answer: Answer = reply.value
+        return answer
+
+    def ask(self, request: Request[Answer]) -> Answer:
+        self.send(request)
+        return self.answer_to(request)
+
+    def _missing_bytes(self) -> int:
+        if len(self.received) < LENGTH.size:
+            return LENGTH.size - len(self.received)
+        return int(LENGTH.size + LENGTH.unpack_from(self.received)[0] - len(self.received))
+
+    def _next_message(self, extra_s: float) -> Entered | Failure | Reply[Any] | Waiting:
         assert self.process.stdout is not None
-        allowed_s = self.deadline_s * DEADLINE_FACTORS.get(self.phase, 1)
-        give_up = time.monotonic() + allowed_s + budget_s
-        while b"\n" not in self.received:
+        allowed_s = self.deadline_s * DEADLINE_FACTORS.get(self.entered.phase, 1) + self.entered.extra_s
+        give_up = time.monotonic() + allowed_s + extra_s
+        while missing := self._missing_bytes():
             if select.select([self.process.stdout], [], [], 0.25)[0]:
-                if not (chunk := self.process.stdout.read(1 << 16)):
+                if not (chunk := self.process.stdout.read(min(missing, 1 << 16))):
                     raise self._death()
                 self.received += chunk
             elif self.process.poll() is not None:  # A child of the driver's can hold the pipe open.
                 raise self._death()
             elif time.monotonic() > give_up:
-                raise CaseAborted(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.phase}")
-        line, _, self.received = self.received.partition(b"\n")
-        message: dict[str, Any] = json.loads(line)
+                raise CaseAborted(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.entered.phase}")
+        message: Entered | Failure | Reply[Any] | Waiting = pickle.loads(self.received[LENGTH.size :])
+        self.received = b""
         return message
 
     def _death(self) -> CaseAborted:
@@ -104,4 +147,6 @@ class Worker:
         )
         self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
         last_words = self.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return CaseAborted(Outcome.CRASHED, f"the worker {cause} in {self.phase}{last_words and ': '}{last_words}")
+        return CaseAborted(
+            Outcome.CRASHED, f"the worker {cause} in {self.entered.phase}{last_words and ': '}{last_words}"
+        )

@@ -1,22 +1,17 @@
-"""Measure one device under one driver, a fresh worker at a time, through hangs and crashes."""
+"""One device under one driver: its worker of the moment, kept going through hangs and crashes."""
 
 import os
-import random
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from clsyncbench.catalogue.declaration import Case
-from clsyncbench.drivers.download import cache_folder
-from clsyncbench.host import linux
+from clsyncbench.host import cache
+from clsyncbench.model.devices import Finding
 from clsyncbench.model.outcomes import CaseAborted, Outcome
-from clsyncbench.model.questions import PROBE_KEYS
+from clsyncbench.model.protocol import Go, LaunchOnce, MeasureCase, Measurement, OpenDevice, RunProbe, Waiting
 from clsyncbench.model.text import publishable
-from clsyncbench.records.schema import Finding, Target
-from clsyncbench.supervisor.accumulator import CaseAccumulator, with_width_ratios
+from clsyncbench.records.schema import DriverError
 from clsyncbench.supervisor.discovery import DiscoveredDevice
 from clsyncbench.supervisor.process import Worker
 from clsyncbench.supervisor.workspace import Workspace
@@ -27,131 +22,123 @@ MIN_DEADLINE_S = 3.0
 POCL_CACHE_KEPT_S = 30 * 86400
 
 
-def _own_cpu_s() -> float:
-    return sum(os.times()[:4])
-
-
 class DeviceSession:
-    def __init__(
-        self, workspace: Workspace, found: DiscoveredDevice, cases: Iterable[Case], given_name: str = ""
-    ) -> None:
-        self.workspace, self.found, self.given_name = workspace, found, given_name
-        self.accumulators = {case.name: CaseAccumulator(case) for case in cases}
+    def __init__(self, workspace: Workspace, found: DiscoveredDevice) -> None:
+        self.workspace, self.found = workspace, found
         self.findings: dict[str, Finding] = {}
-        self.programs = workspace.new_folder()
-        self.pocl_cache = self._pocl_cache()
-        self.variables = {"CUDA_CACHE_PATH": str(self.programs / "cuda"), "POCL_CACHE_DIR": str(self.pocl_cache)}
-        # The first process builds the programs, and NVIDIA tells no register counts of one found in its cache.
-        self.variables["CUDA_CACHE_DISABLE"] = "1"
+        self.errors: list[DriverError] = []
         self.worker: Worker | None = None
         self.given_up: CaseAborted | None = None
-        self.suspect = False
-        self.hangs = self.hangs_in_a_row = 0
-        self.others_cpu_s = self.elapsed_s = 0.0
+        self._programs = workspace.new_folder()
+        self._pocl_cache = self._open_pocl_cache()
+        self._has_built = self._suspect = False
+        self._hangs = self._hangs_in_a_row = 0
 
-    def _pocl_cache(self) -> Path:
+    def _open_pocl_cache(self) -> Path:
         """PoCL compiles again for each work-group size. Keep that work, but never share it between builds."""
-        kept = cache_folder() / "pocl" / self.found.library_hash
+        kept = cache.cache_folder() / "pocl" / self.found.description.build.hash
         with suppress(OSError):
             kept.parent.mkdir(parents=True, exist_ok=True)
             for other in kept.parent.iterdir():
                 if time.time() - other.stat().st_mtime > POCL_CACHE_KEPT_S:
                     shutil.rmtree(other)
-        return kept if os.access(kept if kept.exists() else kept.parent, os.W_OK) else self.programs / "pocl"
+        cache.empty_unless_sealed(kept)
+        return kept if os.access(kept if kept.exists() else kept.parent, os.W_OK) else self._programs / "pocl"
 
-    def _stop(self) -> None:
+    def close(self) -> None:
+        self.stop()
+        # Each is unique, and would only pile up.
+        for program in self._pocl_cache.glob("*/*/never_built_before"):
+            shutil.rmtree(program.parent, ignore_errors=True)
+        cache.seal(self._pocl_cache)
+
+    def stop(self) -> None:
         if self.worker:
             self.worker.stop()
         self.worker = None
 
-    def _start(self) -> Worker:
-        loops = self.workspace.loops(self.found.driver.python)
-        self.worker = worker = self.workspace.worker(self.found.driver, self.variables)
+    def begin_start(self) -> None:
+        """Starting is in two steps, so that several workers can do it at once."""
+        found, workspace = self.found, self.workspace
+        variables = {
+            "POCL_CACHE_DIR": str(self._pocl_cache),
+            "CUDA_CACHE_PATH": str(self._programs / "cuda"),
+            # The first process builds the programs, and NVIDIA tells no register counts of one found in its cache.
+            "CUDA_CACHE_DISABLE": "0" if self._has_built else "1",
+        }
+        self._opening = OpenDevice(
+            library=found.loadable.library,
+            driver=found.description,
+            index=found.index,
+            digests_folder=str(workspace.digests),
+            loops_file=workspace.loops(found.loadable.python),
+            programs_folder=str(self._programs),
+            benchmarks_folder=str(workspace.benchmarks) if workspace.benchmarks else None,
+        )
+        self.worker = worker = workspace.worker(found.loadable, variables)
         # A driver that has hung before gets less time to do it again.
-        worker.deadline_s = max(min(MIN_DEADLINE_S, worker.deadline_s), worker.deadline_s / 2**self.hangs)
-        worker.ask("open", index=self.found.index, loops=loops, scratch=str(self.programs))
-        if self.suspect:
-            worker.ask("respond")
-            self.suspect = False
-        return worker
+        worker.deadline_s = max(min(MIN_DEADLINE_S, worker.deadline_s), worker.deadline_s / 2**self._hangs)
+        worker.send(self._opening)
 
-    def _ask(self, do: str, **arguments: Any) -> Any:
-        if not self.worker and not self.given_up:
-            try:
-                self._start()
-            except CaseAborted as failure:
-                self._stop()
-                self.given_up = CaseAborted(failure.outcome, f"not tried, since the device does not answer: {failure}")
-        if self.given_up:
-            raise self.given_up
+    def finish_start(self) -> CaseAborted | None:
         assert self.worker is not None
         try:
-            reply = self.worker.ask(do, **arguments)
+            self.worker.allow_suspension(self.worker.answer_to(self._opening))
+            if self._suspect:
+                self.worker.ask(LaunchOnce())
         except CaseAborted as failure:
-            if failure.outcome.spoils_worker:
-                self._stop()
-                self.suspect = True
-            if failure.outcome is Outcome.TIMEOUT:
-                self.hangs, self.hangs_in_a_row = self.hangs + 1, self.hangs_in_a_row + 1
-            if self.hangs_in_a_row == MAX_HANGS_IN_A_ROW:
-                self.given_up = CaseAborted(Outcome.TIMEOUT, f"not tried, after {MAX_HANGS_IN_A_ROW} hangs in a row")
-            raise
-        self.hangs_in_a_row = 0
-        return reply
+            self.stop()
+            return failure
+        self._suspect = False
+        return None
 
-    @contextmanager
-    def _one_process(self) -> Iterator[None]:
-        started, busy_s, own_s = time.monotonic(), linux.busy_seconds(), _own_cpu_s()
+    def end_set(self) -> None:
+        self.stop()
+        self._has_built = True
+
+    def note(self, reason: str, expected: bool) -> None:
+        error = DriverError(self.found.spec.alias, self.found.driver, publishable(reason), expected)
+        if error not in self.errors:
+            self.errors.append(error)
+
+    def give_up(self, failure: CaseAborted, why: str) -> None:
+        self.given_up = CaseAborted(failure.outcome, f"not tried, {why}")
+
+    def _after(self, failure: CaseAborted) -> None:
+        if failure.outcome.spoils_worker:
+            self.stop()
+            self._suspect = True
+        if failure.outcome is Outcome.TIMEOUT:
+            self._hangs, self._hangs_in_a_row = self._hangs + 1, self._hangs_in_a_row + 1
+        if self._hangs_in_a_row == MAX_HANGS_IN_A_ROW:
+            self.give_up(failure, f"after {MAX_HANGS_IN_A_ROW} hangs in a row")
+
+    def step(self, message: MeasureCase | Go, extra_s: float) -> Measurement | None:
+        """Let the worker go on until its next slice, or to the end of the case."""
+        assert self.worker is not None
         try:
-            yield
-        finally:
-            self._stop()
-            self.variables["CUDA_CACHE_DISABLE"] = "0"
-            self.elapsed_s += time.monotonic() - started
-            self.others_cpu_s += linux.busy_seconds() - busy_s - (_own_cpu_s() - own_s)
-            # Each is unique, and would only pile up.
-            for program in self.pocl_cache.glob("*/*/never_built_before"):
-                shutil.rmtree(program.parent, ignore_errors=True)
+            self.worker.send(message)
+            reply = self.worker.receive(extra_s)
+        except CaseAborted as failure:
+            self._after(failure)
+            raise
+        if isinstance(reply, Waiting):
+            return None
+        self._hangs_in_a_row = 0
+        measurement: Measurement = reply.value
+        return measurement
 
-    def replicate(
-        self, names: Collection[str], budget_s: float, after_each: Callable[[], None], soak_s: float = 0
-    ) -> None:
-        """Run the cases once more, in a new process and a new order."""
-        harmless = [name for name in names if not self.accumulators[name].case.disturbs]
-        order = [*random.sample(harmless, len(harmless)), *(name for name in names if name not in harmless)]
-        with self._one_process():
-            for tally in (self.accumulators[name] for name in order):
-                if not tally.failure:
-                    try:
-                        tally.reports.append(self._ask("case", name=tally.case.name, budget_s=budget_s, soak_s=soak_s))
-                    except CaseAborted as failure:
-                        tally.failure = failure
-                after_each()
+    def suspend(self) -> None:
+        if self.worker:
+            self.worker.suspend()
 
-    def examine(self, after_each: Callable[[], None]) -> None:
-        with self._one_process():
-            for key in PROBE_KEYS:
-                try:
-                    observed = self._ask("probe", name=key)
-                    self.findings[key] = Finding(observed["answer"], publishable(observed["detail"]))
-                except CaseAborted as failure:
-                    self.findings[key] = Finding(failure.outcome, publishable(str(failure)))
-                after_each()
-
-    def target(self) -> Target:
-        found = self.found
-        return Target(
-            spec=found.spec.alias,
-            driver=found.alias,
-            package_version=found.spec.version,
-            library_hash=found.library_hash,
-            device=found.info,
-            given_name=self.given_name,
-            twin=found.twin,
-            packages=found.packages,
-            other_load_cores=round(max(0.0, self.others_cpu_s) / max(self.elapsed_s, 1.0), 2),
-            results=with_width_ratios(
-                [tally.result() for tally in self.accumulators.values() if tally.reports or tally.failure]
-            ),
-            findings=dict(self.findings),
-        )
+    def probe(self, key: str) -> None:
+        try:
+            if not self.worker:
+                raise self.given_up or CaseAborted(Outcome.ERROR, "no worker was started")
+            found = self.worker.ask(RunProbe(key))
+            self._hangs_in_a_row = 0
+        except CaseAborted as failure:
+            self._after(failure)
+            found = Finding(str(failure.outcome), str(failure))
+        self.findings[key] = Finding(found.answer, publishable(found.detail))

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from clsyncbench.drivers.download import cache_folder
 from clsyncbench.host import linux
+from clsyncbench.host.cache import cache_folder
 from clsyncbench.model.outcomes import CaseAborted, SetupError
-from clsyncbench.supervisor.process import Worker
+from clsyncbench.model.protocol import CompileLoops
+from clsyncbench.supervisor.process import Worker, worker_command
 
 DEADLINE_S = 10.0
 SCRATCH_PREFIX, IN_USE = "clsyncbench-scratch-", "in-use.lock"
@@ -24,7 +25,7 @@ HIDDEN_VARIABLES = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"
 
 
 @dataclass(frozen=True)
-class Driver:
+class Loadable:
     """One library, and the interpreter that can load it."""
 
     library: str
@@ -32,17 +33,20 @@ class Driver:
 
 
 class Workspace:
-    def __init__(self, scratch: Path, say: Say, deadline_s: float) -> None:
-        self.scratch, self.say, self.deadline_s = scratch, say, deadline_s
+    """`benchmarks` is the folder of the user's own cases."""
+
+    def __init__(self, scratch: Path, say: Say, deadline_s: float, benchmarks: Path | None) -> None:
+        self.scratch, self.say, self.deadline_s, self.benchmarks = scratch, say, deadline_s, benchmarks
+        self.digests = cache_folder() / "digests"
         self.loops = functools.cache(self._loops)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def plain_worker(self, python: str | None) -> Worker:
-        return Worker(python, os.environ, DEADLINE_S)
+        return Worker(worker_command(python), os.environ, DEADLINE_S)
 
-    def worker(self, driver: Driver, variables: dict[str, str] | None = None) -> Worker:
+    def worker(self, driver: Loadable, variables: dict[str, str] | None = None) -> Worker:
         folder = self.new_folder()
         (folder / "driver.icd").write_bytes(os.fsencode(driver.library) + b"\n")
         environment = {name: value for name, value in os.environ.items() if name not in HIDDEN_VARIABLES}
@@ -50,12 +54,12 @@ class Workspace:
         environment |= {"OCL_ICD_VENDORS": str(folder), "PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1"}
         # Some drivers leave files behind, and a killed one leaves all.
         environment |= {"TMPDIR": str(folder), "POCL_CACHE_DIR": str(folder), **(variables or {})}
-        return Worker(driver.python, environment, self.deadline_s)
+        return Worker(worker_command(driver.python), environment, self.deadline_s)
 
     def _loops(self, python: str | None) -> str:
         with self.plain_worker(python) as worker:
             try:
-                return str(worker.ask("compile", folders=[str(cache_folder() / "loops"), str(self.scratch)]))
+                return worker.ask(CompileLoops((str(cache_folder() / "loops"), str(self.scratch))))
             except CaseAborted as failure:
                 raise SetupError(f"the timed loops cannot be compiled: {failure}") from None
 
@@ -68,7 +72,9 @@ def _sweep_scratch() -> None:
 
 
 @contextmanager
-def exclusive_workspace(say: Say, deadline_s: float = DEADLINE_S) -> Iterator[Workspace]:
+def exclusive_workspace(
+    say: Say, deadline_s: float = DEADLINE_S, benchmarks: Path | None = None
+) -> Iterator[Workspace]:
     """Two runs on one machine would time each other, so the second waits."""
     lock = FileLock(os.environ.get("CLSYNCBENCH_LOCK") or linux.MACHINE_LOCK, mode=0o666)
     try:
@@ -82,6 +88,6 @@ def exclusive_workspace(say: Say, deadline_s: float = DEADLINE_S) -> Iterator[Wo
             tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, ignore_cleanup_errors=True) as scratch,
             FileLock(Path(scratch, IN_USE)),
         ):
-            yield Workspace(Path(scratch), say, deadline_s)
+            yield Workspace(Path(scratch), say, deadline_s, benchmarks)
     finally:
         lock.release()

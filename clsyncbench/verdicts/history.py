@@ -1,90 +1,173 @@
 """A machine's runs, boiled down to what `check` and the history page need."""
 
 from array import array
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from clsyncbench.model.declaration import Declaration, Tag
 from clsyncbench.model.outcomes import Outcome
-from clsyncbench.records.identity import Build, DeviceRegistry, HistoryKey, answers_to
-from clsyncbench.records.schema import Mode, Result, Run, Target, is_noisy
+from clsyncbench.records.identity import Build, answers_to
+from clsyncbench.records.published import side_by_side
+from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
+from clsyncbench.records.schema import Host, Mode, Result, Run, Target, is_noisy
+from clsyncbench.verdicts.timeline import Timeline, further_figures
 
 
 @dataclass(frozen=True)
 class RunMark:
     id: str
     started: datetime
+    mode: Mode
+    host: Host
+    clsyncbench: str
     failed_drivers: frozenset[str]
 
 
 class CaseHistory:
-    """One case under one method version. Runs are numbered by their place in the machine's history."""
+    """One case under one driver. Runs are numbered by their place in the machine's history.
 
-    def __init__(self, latest: Result) -> None:
-        self.latest = latest
+    `own` has its times from default runs under the newest method version. `paired` has their ratios to the newest
+    reference. `edits` are the runs at which the user's own code had changed.
+    """
+
+    def __init__(self, declaration: Declaration, latest: Result) -> None:
+        self.declaration, self.latest, self.timed = declaration, latest, latest
         self.runs, self.outcomes = array("i"), list[Outcome]()
-        # Only default runs that ended ok. The last two hold every process's sample, run after run.
-        self.timed_runs, self.run_medians_s, self.processes = array("i"), array("d"), array("i")
-        self.lows_s, self.highs_s = array("d"), array("d")
-        self.medians_s, self.core_trips_ns = array("f"), array("f")
+        self.own, self.paired, self.reference, self.edits = Timeline(), Timeline(), ("", ""), list[int]()
+        # What a --quick or --soak run cannot take back: the newest result of a default run, and its place in `runs`.
+        self.default: tuple[int, Result] | None = None
+        self.previous, self.is_retired = latest, False
+
+    @property
+    def restart(self) -> int:
+        return self.edits[-1] if self.edits else 0
+
+    def has(self, tag: Tag) -> bool:
+        return self.declaration.has(tag, self.latest.params)
 
     def add(self, number: int, result: Result, mode: Mode) -> None:
-        self.latest = result
+        self.previous, self.latest, self.is_retired = self.latest, result, False
         self.runs.append(number)
         self.outcomes.append(result.outcome)
-        if mode == "default" and result.median_s:
-            self.timed_runs.append(number)
-            self.run_medians_s.append(result.median_s)
-            self.lows_s.append(result.ci_low_s or result.median_s)
-            self.highs_s.append(result.ci_high_s or result.median_s)
-            self.processes.append(len(result.medians_s))
-            self.medians_s.extend(result.medians_s)
-            self.core_trips_ns.extend(result.core_trips_ns or [0] * len(result.medians_s))
+        if mode != "default":
+            return
+        self.default = len(self.runs) - 1, result
+        if result.outcome is Outcome.OK:
+            if (result.version, result.unit) != (self.timed.version, self.timed.unit):
+                self.own, self.paired = Timeline(), Timeline()
+            elif result.source != self.timed.source and self.own.runs:
+                self.edits.append(number)
+            self.timed = result
+            self.own.add_result(number, result)
+
+    def add_pair(self, number: int, result: Result, reference: Target, theirs: Result) -> None:
+        if (build := (reference.driver, reference.library_hash)) != self.reference:
+            self.reference, self.paired = build, Timeline()
+        if (pairs := side_by_side(theirs, result)) and min(*theirs.by_process, *result.by_process) > 0:
+            ratios = [result.by_process[ours] / theirs.by_process[place] for place, ours in pairs]
+            trips_ns = [result.core_trips_ns[ours] for _, ours in pairs if result.core_trips_ns]
+            further = [
+                ours / their for ours, their in zip(further_figures(result), further_figures(theirs), strict=True)
+            ]
+            self.paired.add(number, ratios, trips_ns, further)
 
 
 @dataclass
 class DeviceHistory:
-    """One device with one driver."""
+    """One device with one driver. `references` names the reference of each run that had one."""
 
     target: Target
     builds: dict[int, Build] = field(default_factory=dict)
-    series: dict[str, CaseHistory] = field(default_factory=dict)
+    packages: dict[int, dict[str, str]] = field(default_factory=dict)
+    references: dict[int, tuple[str, str, Build]] = field(default_factory=dict)
+    cases: dict[Hashable, CaseHistory] = field(default_factory=dict)
     last_advertised: dict[str, int] = field(default_factory=dict)
-    noisy: bool = False
+    noisy_runs: set[int] = field(default_factory=set)
     missing_in: list[int] = field(default_factory=list)
+    is_reference: bool = False
+    is_retired: bool = False
 
-    def add(self, number: int, run: Run, target: Target) -> None:
-        self.target, self.noisy, self.missing_in = target, is_noisy(run, target), []
-        self.builds[number] = Build.of(run, target)
+    def add(self, number: int, run: Run, target: Target, registry: CaseRegistry) -> None:
+        self.target, self.missing_in, self.is_retired = target, [], False
+        self.is_reference = target.spec == run.reference and target.group > 0
+        self.builds[number], self.packages[number] = Build.of(run, target), target.packages
         self.last_advertised.update(dict.fromkeys(target.device.capabilities, number))
+        if is_noisy(run, target):
+            self.noisy_runs.add(number)
+        declared, reference, theirs = run.declared, run.reference_for(target), {}
+        if reference and run.mode == "default":
+            self.references[number] = reference.spec, reference.driver, Build.of(run, reference)
+            theirs = {result.name: result for result in reference.results if result.outcome is Outcome.OK}
         for result in target.results:
-            name = result.name
-            series = self.series.get(name)
-            # Another method's numbers are no baseline.
-            if series is None or series.latest.version != result.version:
-                series = self.series[name] = CaseHistory(result)
-            series.add(number, result, run.mode)
+            declaration = declared[result.benchmark]
+            if (case := self.cases.get(key := registry.key(declaration, result.params))) is None:
+                case = self.cases[key] = CaseHistory(declaration, result)
+            case.declaration = declaration
+            case.add(number, result, run.mode)
+            if reference and theirs and result.outcome is Outcome.OK and result.name in theirs:
+                case.add_pair(number, result, reference, theirs[result.name])
 
     def was_asked_for(self, run: Run) -> bool:
         target = self.target
         return target.spec in run.specs and answers_to(run.device_filter, target.device, target.driver, target.twin)
 
 
+@dataclass(frozen=True)
+class _Job:
+    """What the machine's regular runs measure."""
+
+    number: int
+    mode: Mode
+    specs: frozenset[str]
+    device_filter: str
+    cases: int
+    benchmarks: frozenset[str]
+
+    def is_continued_by(self, run: Run, other: "_Job") -> bool:
+        """A look at one case, or a quick one at all, is not the night's job."""
+        if run.mode != "default" and run.mode != self.mode:
+            return False
+        wanted = self.specs & set(run.matrix) if run.matrix else self.specs
+        covers = other.cases >= self.cases and other.benchmarks >= self.benchmarks and other.specs >= wanted
+        return not run.narrowed or self.mode != run.mode or (covers and run.device_filter in ("", self.device_filter))
+
+
 class History:
+    """`accepted` are the ids of runs that were accepted whole, each of which then says what the job is."""
+
     newest: Run
 
-    def __init__(self) -> None:
-        self.registry = DeviceRegistry()
+    def __init__(self, accepted: frozenset[str] = frozenset()) -> None:
         self.runs: list[RunMark] = []
-        self.tracks: dict[HistoryKey, DeviceHistory] = {}
+        self.devices: dict[HistoryKey, DeviceHistory] = {}
+        self.job: _Job | None = None
+        self._accepted, self._devices, self._cases = accepted, DeviceRegistry(), CaseRegistry()
 
     def add(self, run: Run) -> list[HistoryKey]:
-        number, lines = len(self.runs), self.registry.lines(run)
+        number, keys = len(self.runs), self._devices.keys(run)
         failed = frozenset(problem.driver for problem in run.problems if not problem.expected)
-        self.runs.append(RunMark(run.id, run.started, failed))
+        self.runs.append(RunMark(run.id, run.started, run.mode, run.host, run.clsyncbench, failed))
         self.newest = run
-        for line, track in self.tracks.items():
-            if run.complete and line not in lines and track.was_asked_for(run):
-                track.missing_in.append(number)
-        for line, target in zip(lines, run.targets, strict=True):
-            self.tracks.setdefault(line, DeviceHistory(target)).add(number, run, target)
-        return lines
+        for key, device in self.devices.items():
+            if run.complete and key not in keys and device.was_asked_for(run):
+                device.missing_in.append(number)
+        for key, target in zip(keys, run.targets, strict=True):
+            self.devices.setdefault(key, DeviceHistory(target)).add(number, run, target, self._cases)
+        if run.complete and run.targets:
+            self._follow_job(number, run)
+        return keys
+
+    def _follow_job(self, number: int, run: Run) -> None:
+        benchmarks = frozenset(result.benchmark for target in run.targets for result in target.results)
+        cases = max(len(target.results) for target in run.targets)
+        job = _Job(number, run.mode, frozenset(run.specs), run.device_filter, cases, benchmarks)
+        if self.job and run.id not in self._accepted and not self.job.is_continued_by(run, job):
+            return
+        self.job = job
+        for device in self.devices.values():
+            # A driver that was taken out of the job is no longer judged, and nor is a benchmark that was deleted.
+            device.is_retired = device.target.spec not in (*run.specs, *run.matrix)
+            if not run.narrowed and number in device.builds:
+                for case in device.cases.values():
+                    case.is_retired = case.latest.benchmark not in benchmarks

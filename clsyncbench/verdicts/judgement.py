@@ -1,10 +1,15 @@
-"""A verdict on one case."""
+"""A verdict on one case, and the rule that turns an estimate into one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from clsyncbench.model.names import CONTROL
+from clsyncbench.model.declaration import SECONDS
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.stats.intervals import Estimate
+
+MIN_EFFECT_PERCENT = 5.0
+MIN_RATIO = 1 + MIN_EFFECT_PERCENT / 100
 
 
 class Verdict(StrEnum):
@@ -15,6 +20,7 @@ class Verdict(StrEnum):
     FAILED = "failed"
     LOST = "lost"
     SLOWER = "slower"
+    KNOWN = "known"
     INCONCLUSIVE = "inconclusive"
     SAME = "same"
     FASTER = "faster"
@@ -22,14 +28,41 @@ class Verdict(StrEnum):
     UNJUDGED = "unjudged"
 
 
-# A change so large, as a logarithm, that noise is no excuse.
-GROSS = math.log(1.45)
 REGRESSIONS = (Verdict.BROKEN, Verdict.MISSING, Verdict.FAILED, Verdict.LOST, Verdict.SLOWER)
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One of the figures of a result that are judged. `share` is its part of the error rate."""
+
+    name: str
+    field: str
+    unit: str
+    share: float
+    min_ratio: float = 1
+    floor: float = 0  # Added to both sides, so that next to nothing is not a multiple of nothing.
+
+    def tail(self, error_rate: float) -> float:
+        return self.share * error_rate
+
+
+MEDIAN = Measure("median", "medians_s", SECONDS, 0.7)
+# These scatter far more than a median does, so only a larger change counts, and only one for the worse.
+FURTHER_MEASURES = (
+    Measure("p99", "p99s_s", SECONDS, 0.1, min_ratio=2),
+    Measure("CPU time", "cpus_s", SECONDS, 0.1, min_ratio=1.25),
+    Measure("memory growth", "growths_bytes", "B", 0.1, min_ratio=2, floor=64),
+)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`case` is empty where the verdict is on a whole run, driver or capability."""
+    """`case` is empty where the verdict is on a whole run, driver or capability.
+
+    `before` and `after` are the figures of `measure`, in `unit`. A `control` shows what the host did, and is never a
+    regression. A `suspicious` case looks slower, but has too few processes to be sure.
+    """
 
     subject: str
     case: str
@@ -40,22 +73,64 @@ class Judgement:
     reason: str = ""
     since: str = ""
     rerun: str = ""
+    outcome: Outcome | None = None
+    measure: str = ""
+    before: float | None = None
+    after: float | None = None
+    unit: str = ""
+    control: bool = False
+    suspicious: bool = False
 
     @property
     def is_regression(self) -> bool:
-        return self.verdict in REGRESSIONS and self.case != CONTROL
+        return self.verdict in REGRESSIONS and not (self.control and self.verdict is Verdict.SLOWER)
+
+    @property
+    def is_decided(self) -> bool:
+        return self.verdict not in (Verdict.INCONCLUSIVE, Verdict.UNJUDGED, Verdict.KNOWN)
 
     @property
     def badness(self) -> tuple[int, float]:
-        return list(Verdict).index(self.verdict), -(self.ratio or 0)
+        return _RANKS[self.verdict], -(self.ratio or 0)
+
+    def saying(self, *reasons: str) -> "Judgement":
+        return replace(self, reason="; ".join(filter(None, (self.reason, *reasons))))
 
 
-def verdict_on(ratio: float, low: float | None, high: float | None, min_ratio: float) -> Verdict:
-    """A change must be both certain and large enough. `same` means that no large enough change is plausible."""
-    if low is None or high is None:
-        return Verdict.INCONCLUSIVE
-    if low > 1 and ratio >= min_ratio:
-        return Verdict.SLOWER
-    if high < 1 and ratio <= 1 / min_ratio:
-        return Verdict.FASTER
-    return Verdict.SAME if 1 / min_ratio < low and high < min_ratio else Verdict.INCONCLUSIVE
+def _exp(logarithm: float) -> float:
+    return math.exp(min(logarithm, 700))
+
+
+def judge_estimate(
+    base: Judgement, measure: Measure, change: Estimate, error_rate: float, min_ratio: float
+) -> Judgement:
+    """`change` is the logarithm of the ratio, and `error_rate` this one case's share of a false `slower`.
+
+    `slower` and `faster` must be both certain and large enough. `same` says that the 95% interval rules a change of
+    that size out, which needs no correction for the number of cases.
+    """
+    least, margin = math.log(max(min_ratio, measure.min_ratio)), change.margin()
+    low, high = change.value - margin, change.value + margin
+    if abs(change.value) >= max(least, change.margin(measure.tail(error_rate))):
+        verdict = Verdict.SLOWER if change.value > 0 else Verdict.FASTER
+    else:
+        verdict = Verdict.SAME if -least < low and high < least else Verdict.INCONCLUSIVE
+    return replace(
+        base,
+        verdict=verdict,
+        ratio=_exp(change.value),
+        low=_exp(low),
+        high=_exp(high),
+        measure=measure.name,
+        unit=measure.unit if measure is not MEDIAN else base.unit or SECONDS,
+        suspicious=verdict is Verdict.INCONCLUSIVE and change.value >= least and low > -least / 2,
+    )
+
+
+def combined(median: Judgement, further: list[Judgement]) -> Judgement:
+    """A case's verdict is its median's, unless that is no regression and another figure is."""
+    if median.verdict is Verdict.SLOWER:
+        return median
+    if worse := [judgement for judgement in further if judgement.verdict is Verdict.SLOWER]:
+        return max(worse, key=lambda judgement: judgement.ratio or 0)
+    return replace(median, suspicious=True) if any(one.suspicious and (one.low or 0) > 1 for one in further) else median

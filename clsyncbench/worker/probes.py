@@ -3,50 +3,38 @@
 import functools
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.devices import Finding
 from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.model.questions import ACCESSES, MEMORIES, visibility_key
 from clsyncbench.native import opencl
+from clsyncbench.native.pingpong import LINE_WORDS
 from clsyncbench.opencl.device import Device
 from clsyncbench.opencl.kernel import Kernel
-from clsyncbench.sampling import counter as counting
-from clsyncbench.sampling import groups
-from clsyncbench.sampling.counter import CounterKernel
+from clsyncbench.opencl.memory import SHARED_NEEDS, map_coarse
+from clsyncbench.sampling import groups, proofs
+from clsyncbench.sampling.counter import ANY_ITERATIONS, CounterKernel, max_iterations
 from clsyncbench.sampling.loop_kernel import LoopKernel
-from clsyncbench.sampling.resident import LINE_WORDS
 
 TIMEOUT_S = 0.03
 ATTEMPTS = 2
-MEMORY_NEEDS = {
-    "svm": [Capability.SVM_ATOMICS],
-    "system": [Capability.SYSTEM_SVM],
-    "fine": [Capability.FINE_SVM],
-    "coarse": [Capability.COARSE_SVM],
-}
 
 
-@dataclass(frozen=True)
-class Observation:
-    answer: str
-    detail: str = ""
+def _yes_or_no(holds: bool, detail: str = "") -> Finding:
+    return Finding("yes" if holds else "no", detail)
 
 
-def _yes_or_no(holds: bool, detail: str = "") -> Observation:
-    return Observation("yes" if holds else "no", detail)
-
-
-def starts_unflushed(device: Device) -> Observation:
+def starts_unflushed(device: Device) -> Finding:
     """Asking for an event's status may itself flush. So sleep, and see how much of the kernel is then left."""
     slow = CounterKernel(device)
-    slow.last_for(15 * counting.SLOW_S)
+    slow.last_for(15 * proofs.SLOW_S)
 
     def wait_s(after_s: float) -> float:
         started = time.perf_counter()
-        event = slow.kernel.enqueue()
+        event = slow.enqueue()
         enqueue_s = time.perf_counter() - started
         time.sleep(after_s)
         started = time.perf_counter()
@@ -57,41 +45,39 @@ def starts_unflushed(device: Device) -> Observation:
     return _yes_or_no(any(wait_s(2 * whole_s) < whole_s / 2 for _ in range(3)))
 
 
-def beside_host(device: Device) -> Observation:
-    return _yes_or_no(counting.runs_beside_host(device))
+def beside_host(device: Device) -> Finding:
+    return _yes_or_no(proofs.runs_beside_host(device))
 
 
-def long_loops(device: Device) -> Observation:
-    endless = counting.max_iterations(device) == counting.ANY_TURNS
-    return _yes_or_no(endless, "" if endless else "a loop ends silently after 65,535 turns")
+def long_loops(device: Device) -> Finding:
+    endless = max_iterations(device) == ANY_ITERATIONS
+    return _yes_or_no(endless, "" if endless else "a loop ends silently after 65,535 iterations")
 
 
-def finish_waits(device: Device) -> Observation:
+def finish_waits(device: Device) -> Finding:
     try:
-        counting.prove_finish(device)
+        proofs.prove_wait(device)
     except CaseAborted as failure:
         if failure.outcome != Outcome.WRONG:
             raise
-        return Observation("no", str(failure))
-    return Observation("yes")
+        return Finding("no", str(failure))
+    return Finding("yes")
 
 
-def timestamps(device: Device) -> Observation:
+def timestamps(device: Device) -> Finding:
     device.need(Capability.TIMESTAMPS)
     try:
-        return Observation("yes", f"{counting.prove_timestamps(device):.2f} of the host's time for a slow kernel")
+        return Finding("yes", f"{proofs.prove_timestamps(device):.2f} of the host's time for a slow kernel")
     except CaseAborted as failure:
         if failure.outcome != Outcome.WRONG:
             raise
-        return Observation("no", str(failure))
+        return Finding("no", str(failure))
 
 
-def groups_together(device: Device) -> Observation:
+def groups_together(device: Device) -> Finding:
     most = device.compute_units * (2 if device.on_host_cores else 64)
     together = groups.groups_together(device, most)
-    return Observation(
-        str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units"
-    )
+    return Finding(str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units")
 
 
 def _greeter(device: Device, memory: object, access: str, hello: int, answer: int) -> tuple[Kernel, Callable[[], bool]]:
@@ -102,9 +88,9 @@ def _greeter(device: Device, memory: object, access: str, hello: int, answer: in
     return kernel, lambda: bool(report.read()[:2].all())
 
 
-def queues_overlap(device: Device) -> Observation:
+def queues_overlap(device: Device) -> Finding:
     """Two kernels on two queues each wait for the other's greeting. The first sees one only if they overlap."""
-    counting.need_long_loops(device)
+    proofs.need_long_loops(device)
     first, second = device.zeros(2 * LINE_WORDS), device.zeros(2 * LINE_WORDS)
     waiting, heard = _greeter(device, first, "atomic", 0, LINE_WORDS)
     other, other_heard = _greeter(device, second, "atomic", LINE_WORDS, 0)
@@ -116,13 +102,14 @@ def queues_overlap(device: Device) -> Observation:
         for event in reversed(events):
             event.wait()
         if heard() or other_heard():
-            return Observation("yes")
-    return Observation("no", "tried with two kernels that share a buffer")
+            return Finding("yes")
+    return Finding("no", "tried with two kernels that share a buffer")
 
 
-def visibility(device: Device, memory: str, access: str) -> Observation:
-    device.need(*MEMORY_NEEDS.get(memory, []))
-    counting.need_residency(device)
+def visibility(device: Device, memory: str, access: str) -> Finding:
+    if memory in SHARED_NEEDS:
+        device.need(SHARED_NEEDS[memory])
+    proofs.need_residency(device)
     if memory == "buffer":
         buffer, other = device.zeros(2 * LINE_WORDS), device.new_queue()
         kernel, kernel_saw = _greeter(device, buffer, access, 0, LINE_WORDS)
@@ -136,7 +123,7 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
     else:
         shared = device.shared(memory, 4096)
         if memory == "coarse":
-            device.map_coarse(shared)
+            map_coarse(device, shared)
         shared.words[:] = 0
         kernel, kernel_saw = _greeter(device, shared, access, 0, LINE_WORDS)
 
@@ -165,10 +152,10 @@ def visibility(device: Device, memory: str, access: str) -> Observation:
         kernel_sees |= kernel_saw()
         if host_sees and kernel_sees:
             break
-    return Observation([["neither", "kernel sees host"], ["host sees kernel", "both"]][host_sees][kernel_sees])
+    return Finding([["neither", "kernel sees host"], ["host sees kernel", "both"]][host_sees][kernel_sees])
 
 
-PROBES: dict[str, Callable[[Device], Observation]] = {
+PROBES: dict[str, Callable[[Device], Finding]] = {
     **{
         probe.__name__: probe
         for probe in (

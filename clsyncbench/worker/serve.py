@@ -1,87 +1,115 @@
-"""Answer the supervisor's requests: a line of JSON in, phases and then one reply out."""
+"""Answer the supervisor's requests."""
 
-import dataclasses
-import json
 import os
+import pickle
 import resource
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
 
-import pyopencl as cl
-
-from clsyncbench import catalogue
+from clsyncbench.catalogue.benchmark import Benchmark, Case
+from clsyncbench.catalogue.loading import load_catalogue
 from clsyncbench.host import linux
-from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model import protocol
+from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError, expect
+from clsyncbench.model.protocol import Entered, Failure, Phase, Reply, Waiting
 from clsyncbench.opencl import inventory
+from clsyncbench.opencl.binding import cl
+from clsyncbench.opencl.context import CaseScope
 from clsyncbench.opencl.device import Device
-from clsyncbench.worker import measure, probes
+from clsyncbench.sampling.counter import CounterKernel
 from clsyncbench.worker.loops import link_loops, prepare_loops
+from clsyncbench.worker.measure import as_error, measure
+from clsyncbench.worker.probes import PROBES
+from clsyncbench.worker.soak import soak
 
 
 class Server:
     device: Device
+    benchmarks: dict[str, Benchmark]
 
     def __init__(self) -> None:
         # Drivers print to standard output, so the conversation moves to descriptors of its own.
-        self.requests = os.fdopen(os.dup(0))
-        self.replies = os.fdopen(os.dup(1), "w")
+        self.requests, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        self.phase = ""
+        self.phase = Phase.START
 
-    def send(self, **message: Any) -> None:
-        print(json.dumps(message), file=self.replies, flush=True)
+    def send(self, message: object) -> None:
+        self.replies.write(protocol.framed(message))
+        self.replies.flush()
 
-    def enter(self, phase: str) -> str:
-        before, self.phase = self.phase, phase
-        if phase != before:
-            self.send(phase=phase)
-        return before
+    def receive(self) -> object:
+        if not (length := self.requests.read(protocol.LENGTH.size)):
+            sys.stderr.flush()
+            os._exit(0)  # A driver's own shutdown can hang or crash.
+        return pickle.loads(self.requests.read(*protocol.LENGTH.unpack(length)))
 
-    def registered(self) -> list[tuple[str, str]]:
-        return inventory.registered_drivers()
+    def announce(self, phase: Phase, extra_s: float = 0) -> None:
+        self.phase = phase
+        self.send(Entered(phase, extra_s))
 
-    def compile(self, folders: list[str]) -> str:
-        self.enter("compile")
-        return str(prepare_loops([Path(folder) for folder in folders]))
+    def await_turn(self) -> None:
+        self.send(Waiting())
+        self.receive()
 
-    def devices(self, library: str, memos: str) -> dict[str, Any]:
-        return inventory.describe_driver(library, Path(memos))
+    def open(self, request: protocol.OpenDevice) -> int:
+        raw = inventory.proven_device(request.driver, request.index)
+        self.device = Device(raw, Path(request.programs_folder), self.announce)
+        inventory.prove_build(request.library, request.driver.build, Path(request.digests_folder))
+        link_loops(Path(request.loops_file), self.device.api)
+        # For plain asv benchmarks, which make a context of their own.
+        os.environ["PYOPENCL_CTX"] = f"{cl.get_platforms().index(raw.platform)}:{raw.platform.get_devices().index(raw)}"
+        catalogue = load_catalogue(Path(request.benchmarks_folder) if request.benchmarks_folder else None)
+        self.benchmarks = {benchmark.name: benchmark for benchmark in catalogue.benchmarks}
+        return os.getpid()
 
-    def open(self, index: int, loops: str, scratch: str) -> None:
-        self.device = Device(inventory.all_devices()[index], Path(scratch), self.enter)
-        link_loops(Path(loops), self.device.api)
+    def measure(self, request: protocol.MeasureCase) -> protocol.Measurement:
+        expect(request.benchmark in self.benchmarks, f"{request.benchmark} was removed from its file during the run")
+        case = Case(self.benchmarks[request.benchmark], request.params)
+        if request.soak_s:
+            return soak(self.device, case, request.soak_s)
+        return measure(self.device, case, request.budget_s, self.await_turn if request.in_turns else lambda: None)
 
-    def respond(self) -> None:
-        with self.device.case_scope():
-            measure.launch_once(self.device)
+    def perform(self, request: object) -> object:
+        match request:
+            case protocol.ListRegistered():
+                return inventory.registered_drivers()
+            case protocol.CompileLoops(folders):
+                self.announce(Phase.COMPILE)
+                return str(prepare_loops([Path(folder) for folder in folders]))
+            case protocol.DescribeDriver(library, digests_folder):
+                return inventory.describe_driver(library, Path(digests_folder))
+            case protocol.OpenDevice():
+                return self.open(request)
+            case protocol.LaunchOnce():
+                with self.device.running(CaseScope()):
+                    CounterKernel(self.device).verify()
+                return None
+            case protocol.MeasureCase():
+                return self.measure(request)
+            case protocol.RunProbe(key):
+                with self.device.running(CaseScope()):
+                    return PROBES[key](self.device)
+        raise TypeError(f"{request!r} is no request")
 
-    def case(self, name: str, budget_s: float, soak_s: float) -> dict[str, Any]:
-        self.device.budget_s = budget_s
-        return measure.measure(self.device, catalogue.by_name()[name], soak_s)
-
-    def probe(self, name: str) -> dict[str, Any]:
-        with self.device.case_scope():
-            return dataclasses.asdict(probes.PROBES[name](self.device))
-
-    def answer(self, do: str, **arguments: Any) -> None:
+    def answer(self, request: object) -> Reply[object] | Failure:
         try:
-            self.send(value=getattr(self, do)(**arguments))
+            return Reply(self.perform(request))
         except CaseAborted as failure:
-            self.send(outcome=failure.outcome, reason=str(failure))
+            return Failure(failure.outcome, str(failure))
+        except SetupError as error:
+            return Failure(Outcome.ERROR, str(error))
         except cl.Error as error:
-            self.send(outcome=Outcome.CRASHED, reason=f"the driver returned an error in {self.phase}: {error}")
-        self.phase = ""
+            return Failure(Outcome.CRASHED, f"the driver returned an error in {self.phase}: {error}")
+        except (Exception, SystemExit) as error:
+            return Failure(Outcome.ERROR, str(as_error(error)))
 
 
 def serve() -> None:
     linux.die_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    warnings.simplefilter("ignore", cl.CompilerWarning)
     server = Server()
-    for line in server.requests:
-        server.answer(**json.loads(line))
-    sys.stderr.flush()
-    os._exit(0)  # A driver's own shutdown can hang or crash.
+    warnings.simplefilter("ignore", cl.CompilerWarning)
+    while True:
+        server.send(server.answer(server.receive()))

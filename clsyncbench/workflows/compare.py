@@ -1,78 +1,268 @@
-"""Measure two drivers in turn, until each case is decided."""
+"""Compare drivers now, in lockstep, or compare stored runs."""
 
-import random
-from collections.abc import Sequence
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from clsyncbench.catalogue.declaration import Case
-from clsyncbench.drivers.spec import Spec
+from clsyncbench.catalogue.benchmark import Case
+from clsyncbench.drivers.spec import parse_spec
+from clsyncbench.model.names import case_name, matches
 from clsyncbench.model.outcomes import SetupError
-from clsyncbench.records.identity import hardware_name, target_title
+from clsyncbench.records import store
+from clsyncbench.records.identity import answers_to, target_title
+from clsyncbench.records.registry import partners
+from clsyncbench.records.schema import Declarations, Result, Run, Target
 from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
+from clsyncbench.supervisor.lockstep import BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
-from clsyncbench.supervisor.workspace import Workspace
-from clsyncbench.verdicts.judgement import Judgement, Verdict
-from clsyncbench.verdicts.pairs import Pairs, judge_in_stages, paired
-from clsyncbench.workflows.run import BUDGET_S, Progress
+from clsyncbench.supervisor.workspace import DEADLINE_S, Say, Workspace, exclusive_workspace
+from clsyncbench.verdicts.circumstances import what_else_changed
+from clsyncbench.verdicts.comparison import STAGES, judge_pair, matching_cases
+from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, Judgement, Verdict
+from clsyncbench.workflows.requests import Choice
+from clsyncbench.workflows.run import Progress, title_of
+from clsyncbench.workflows.settings import min_ratio_of
+
+# After the first stage, undecided cases get this much more time on each device for each driver after the first.
+FURTHER_S = 80.0
+NOT_SIDE_BY_SIDE = (
+    "These were not measured side by side: whatever else changed on the host between them is in the ratios too."
+)
+ALTERNATED = "The device cannot be open twice, so whole processes took turns. That cancels less of the host's noise."
 
 
-def _devices(workspace: Workspace, spec: Spec, device: str) -> list[DiscoveredDevice]:
-    survey = survey_drivers(workspace, [spec], had_system_driver=lambda: False)
-    if not survey.devices:
-        raise SetupError(
-            f"driver {spec.text!r} gives no device: {'; '.join(problem.reason for problem in survey.problems)}"
+@dataclass(frozen=True, kw_only=True)
+class CompareRequest(Choice):
+    """`sides` are driver specs, or with `runs` stored runs. Each is held against the first."""
+
+    sides: Sequence[str]
+    runs: bool = False
+
+    def rerun(self, side: str, case: str) -> str:
+        words = ["clsyncbench", "compare", self.sides[0], side, *(["--runs"] if self.runs else [])]
+        options = {
+            "--results": self.results if self.runs and self.results != Path("results") else None,
+            "--benchmarks": self.benchmarks,
+            "--device": self.device,
+            "--deadline": self.deadline != DEADLINE_S and f"{self.deadline:g}",
+            "--least-effect": self.least_effect != MIN_EFFECT_PERCENT and f"{self.least_effect:g}",
+        }
+        return shlex.join(
+            [*words, *(word for name, value in options.items() if value for word in (name, str(value))), "-b", case]
         )
+
+
+@dataclass
+class Comparison:
+    """`stored` are the targets of stored runs that took part."""
+
+    judgements: list[Judgement] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    stored: list[tuple[Run, Target]] = field(default_factory=list)
+
+    def add(self, request: CompareRequest, side: str, judgement: Judgement) -> None:
+        wants_rerun = judgement.is_regression and judgement.case
+        self.judgements.append(
+            replace(judgement, rerun=request.rerun(side, judgement.case)) if wants_rerun else judgement
+        )
+
+
+def _devices(workspace: Workspace, text: str, device: str) -> list[DiscoveredDevice]:
+    survey = survey_drivers(workspace, [parse_spec(text)], had_system_driver=lambda: False)
+    if not survey.devices:
+        raise SetupError(f"driver {text!r} gives no device: {'; '.join(problem.reason for problem in survey.problems)}")
     return chosen_devices(survey, device)
 
 
-def _pair_devices(
-    old: list[DiscoveredDevice], new: list[DiscoveredDevice]
-) -> list[tuple[DiscoveredDevice, DiscoveredDevice | None]]:
-    if len(old) == len(new) == 1:
-        return [(old[0], new[0])]
-
-    def partner(found: DiscoveredDevice) -> DiscoveredDevice | None:
-        same = [
-            other
-            for other in new
-            if (found.info.pci_address and other.info.pci_address == found.info.pci_address)
-            or (hardware_name(other.info), other.twin) == (hardware_name(found.info), found.twin)
-        ]
-        return min(same, key=lambda other: other.info.platform != found.info.platform, default=None)
-
-    pairs = [(found, partner(found)) for found in old]
-    if not any(other for _, other in pairs):
-        raise SetupError("the two drivers have no device in common; choose one of each with --device")
-    return pairs
+def _judge_sides(lockstep: Lockstep, tests: int, min_ratio: float) -> list[tuple[int, Judgement]]:
+    first, *others = lockstep.targets()
+    declared = Declarations(
+        {one.case.benchmark.name: one.case.benchmark.declaration for one in lockstep.accumulators.values()}
+    )
+    return [
+        (
+            side,
+            judge_pair(
+                f"{target_title(first)} → {target_title(target)}", *pair, declared, tests, min_ratio, paired=True
+            ),
+        )
+        for side, target in enumerate(others)
+        for pair in matching_cases(first, declared, target, declared)
+    ]
 
 
-def _compare_on_device(sides: list[DeviceSession], cases: int, min_ratio: float, progress: Progress) -> list[Judgement]:
-    done = 0
+def measure_until_decided(
+    lockstep: Lockstep, tests: int, min_ratio: float, progress: Progress
+) -> list[tuple[int, Judgement]]:
+    """Each verdict with the place of its driver among those after the first. Only cases in doubt get more sets."""
+    names, give_up, judged = list(lockstep.accumulators), float("inf"), []
+    for sets in STAGES:
+        what = (
+            title_of([session.found for session in lockstep.sessions])
+            if not lockstep.sets
+            else f"cases in doubt: {len(names)}"
+        )
+        step = progress(f"{what}, up to {sets} processes", (sets - lockstep.sets) * len(names))
+        while lockstep.sets < sets and time.monotonic() < give_up:
+            lockstep.run_set(names, BUDGET_S, step)
+        give_up = min(give_up, time.monotonic() + FURTHER_S * (len(lockstep.sessions) - 1))
+        judged = _judge_sides(lockstep, tests, min_ratio)
+        doubtful = {one.case for _, one in judged if one.verdict is Verdict.INCONCLUSIVE or one.suspicious}
+        if not (names := [name for name in names if name in doubtful]) or time.monotonic() > give_up:
+            break
+    return judged
 
-    def measure(names: Sequence[str], processes: int) -> Pairs:
-        nonlocal done
-        step = progress(f"up to {processes} processes a side; cases: {len(names)}", 2 * (processes - done) * len(names))
-        for _ in range(done, processes):
-            # Who goes first is drawn anew, so that no drift of the host favours one side.
-            for side in random.sample(sides, 2):
-                side.replicate(names, BUDGET_S, step)
-        done = processes
-        return paired(*(side.target().results for side in sides))
 
-    subject = " → ".join(target_title(side.target()) for side in sides)
-    return judge_in_stages(subject, list(sides[0].accumulators), cases, min_ratio, measure)
-
-
-def compare_drivers(
-    workspace: Workspace, old: Spec, new: Spec, device: str, cases: list[Case], min_ratio: float, progress: Progress
-) -> list[Judgement]:
-    pairs = _pair_devices(_devices(workspace, old, device), _devices(workspace, new, device))
-    judgements = []
-    for before, after in pairs:
-        if after is None:
-            judgements.append(
-                Judgement(before.title, "", Verdict.MISSING, reason="the second driver does not offer it")
+def _compare_drivers(
+    workspace: Workspace, request: CompareRequest, cases: list[Case], progress: Progress
+) -> Comparison:
+    comparison = Comparison()
+    first, *others = (_devices(workspace, text, request.device) for text in request.sides)
+    columns = [partners(first, devices) for devices in others]
+    for text, column in zip(request.sides[1:], columns, strict=True):
+        if not any(column):
+            raise SetupError(
+                f"{request.sides[0]} and {text} have no device in common; choose one of each with --device"
             )
-        else:
-            sides = [DeviceSession(workspace, found, cases) for found in (before, after)]
-            judgements += _compare_on_device(sides, len(cases) * len(pairs), min_ratio, progress)
-    return judgements
+    tests = len(cases) * sum(found is not None for column in columns for found in column)
+    for before, *row in zip(first, *columns, strict=True):
+        assert before is not None
+        present = [(text, found) for text, found in zip(request.sides[1:], row, strict=True) if found]
+        for text in (text for text, found in zip(request.sides[1:], row, strict=True) if not found):
+            comparison.add(
+                request, text, Judgement(before.title, "", Verdict.MISSING, reason=f"{text} does not offer it")
+            )
+        if not present:
+            continue
+        with Lockstep(
+            [DeviceSession(workspace, found) for found in (before, *(found for _, found in present))], cases
+        ) as lockstep:
+            for side, judgement in measure_until_decided(lockstep, tests, min_ratio_of(request.least_effect), progress):
+                comparison.add(request, present[side][0], judgement)
+        comparison.notes += [ALTERNATED] if lockstep.pairing == "alternated" else []
+        for error in lockstep.errors:
+            if error.expected:
+                comparison.notes.append(f"{error.driver}: {error.reason}.")
+            else:
+                comparison.judgements.append(
+                    Judgement(f"Driver {error.driver}", "", Verdict.MISSING, reason=error.reason)
+                )
+    return comparison
+
+
+@dataclass(frozen=True)
+class _Side:
+    run: Run
+    targets: list[Target]
+
+    def title(self, target: Target) -> str:
+        return f"{target_title(target)} on {self.run.machine}"
+
+
+def _find_run(name: str, results: Path, warn: store.Warn) -> Run:
+    if Path(name).is_file():
+        if isinstance(run := store.read_run(Path(name)), store.Unreadable):
+            raise SetupError(f"{name}: {run.reason}")
+        return run
+    found: list[Run] = []
+    for run in store.read_runs(results, warn):
+        if name and (name == run.label or run.id.startswith(name) or run.id.partition("-")[2].startswith(name)):
+            found.append(run)
+        if len(found) > 1:
+            raise SetupError(f"{name!r} fits several runs, such as {found[0].id} and {found[1].id}")
+    if not found:
+        raise SetupError(f"no run {name!r} in {results}; give a record's file, a run's label, or the start of its id")
+    return found[0]
+
+
+def _find_side(text: str, request: CompareRequest, warn: store.Warn) -> _Side:
+    """RUN, or RUN@TEXT for its driver of that name, or else for what --device TEXT would choose."""
+    name, _, part = (text, "", "") if Path(text).is_file() or "@" not in text else text.rpartition("@")
+    run = _find_run(name, request.results, warn)
+    on_device = [one for one in run.targets if answers_to(request.device, one.device, one.driver, one.twin)]
+    targets = [one for one in on_device if one.driver == part] or [
+        one for one in on_device if answers_to(part, one.device, one.driver, one.twin)
+    ]
+    if not targets:
+        raise SetupError(
+            f"nothing in {text!r} to compare; it has: {'; '.join(map(target_title, run.targets)) or 'no device'}"
+        )
+    return _Side(run, targets)
+
+
+def _pairs_of_targets(before: _Side, after: _Side) -> list[tuple[Target, Target | None]]:
+    if before.run.mode != after.run.mode:
+        raise SetupError(
+            f"a {before.run.mode} run and a {after.run.mode} run are measured differently, and cannot be compared"
+        )
+    pairs = list(zip(before.targets, partners(before.targets, after.targets), strict=True))
+    taken = [id(new) for _, new in pairs if new]
+    if not taken or len(set(taken)) < len(taken):
+        titles = "; ".join(map(target_title, (*before.targets, *after.targets)))
+        raise SetupError(f"which should be compared? Write RUN@TEXT to choose one on each side, of: {titles}")
+    same_machine = before.run.machine == after.run.machine
+    return [(old, new) for old, new in pairs if new or (same_machine and old.spec in after.run.specs)]
+
+
+def _chosen_results(
+    before: _Side, old: Target, after: _Side, new: Target, patterns: Sequence[str]
+) -> Iterator[tuple[Result, Result]]:
+    declared, is_itself = after.run.declared, before.run.id == after.run.id and old == new
+    for earlier, result in matching_cases(old, before.run.declared, new, declared):
+        names = result.name, case_name(declared[result.benchmark].asv_name, result.params)
+        if not patterns or any(matches(pattern, *names) for pattern in patterns):
+            yield result if is_itself else earlier, result
+
+
+def _compare_stored(request: CompareRequest, warn: store.Warn) -> Comparison:
+    if request.axes:
+        raise SetupError("-a chooses what to measure; with --runs, choose among the stored cases with -b")
+    comparison, (before, *others) = Comparison(), [_find_side(text, request, warn) for text in request.sides]
+    comparable = []
+    for text, after in zip(request.sides[1:], others, strict=True):
+        for old, new in _pairs_of_targets(before, after):
+            if new is None:
+                comparison.add(
+                    request, text, Judgement(before.title(old), "", Verdict.MISSING, reason=f"it is not in {text}")
+                )
+            else:
+                comparable.append(
+                    (text, after, old, new, list(_chosen_results(before, old, after, new, request.patterns)))
+                )
+    if not (tests := sum(len(pairs) for *_, pairs in comparable)):
+        raise SetupError("the runs have no chosen case in common")
+    for text, after, old, new, pairs in comparable:
+        is_one_run, declared = before.run.id == after.run.id, after.run.declared
+        paired = is_one_run and (old == new or old.group == new.group != 0)
+        same_machine = (before.run.machine, before.run.host.cpu) == (after.run.machine, after.run.host.cpu)
+        changed = what_else_changed(
+            *((side.run.host, side.run.clsyncbench, one.packages) for side, one in ((before, old), (after, new)))
+        )
+        comparison.notes += (
+            [ALTERNATED] if paired and new.pairing == "alternated" else [] if paired else [NOT_SIDE_BY_SIDE]
+        )
+        comparison.notes += [f"{changed[0].upper()}{changed[1:]}."] if changed else []
+        comparison.stored += [(before.run, old), (after.run, new)]
+        for pair in pairs:
+            subject = f"{before.title(old)} → {after.title(new)}"
+            comparison.add(
+                request,
+                text,
+                judge_pair(subject, *pair, declared, tests, min_ratio_of(request.least_effect), paired, same_machine),
+            )
+    return comparison
+
+
+def compare(request: CompareRequest, say: Say, progress: Progress) -> Comparison:
+    min_ratio_of(request.least_effect)
+    if len(request.sides) < 2:
+        raise SetupError("compare takes two drivers or runs, or more")
+    if request.runs:
+        return _compare_stored(request, lambda file: say(f"warning: {file}"))
+    for text in request.sides:
+        parse_spec(text)
+    cases, folder = request.cases()
+    with exclusive_workspace(say, request.deadline, folder) as workspace:
+        return _compare_drivers(workspace, request, cases, progress)

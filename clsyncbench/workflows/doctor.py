@@ -4,24 +4,20 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from clsyncbench import catalogue
+from clsyncbench.catalogue.loading import built_in
 from clsyncbench.drivers.spec import Spec
-from clsyncbench.host import linux
+from clsyncbench.host.processes import OtherLoad
+from clsyncbench.model.declaration import Declaration, Tag
 from clsyncbench.model.questions import PROBE_KEYS
 from clsyncbench.records.schema import DriverError, Host, Target
 from clsyncbench.supervisor.discovery import chosen_devices, survey_drivers
+from clsyncbench.supervisor.lockstep import QUICK_BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import Workspace
-from clsyncbench.workflows.run import QUICK_BUDGET_S, Progress, describe_host
+from clsyncbench.workflows.recorder import describe_host
+from clsyncbench.workflows.run import Progress
 
-CASES = (
-    r"roundtrip\.launch",
-    r"pingpong\.relaunch",
-    r"pingpong\.atomic\(memory=(svm|mapped), protocol=loadstore, order=relaxed, lines=1, polling=plain, bits=32",
-    r"pingpong\.atomic\(memory=svm, protocol=cas, order=relaxed",
-    r"pipes\.native\(reserve=work_group, bytes=4, group=256, batch=1",
-)
-PROCESSES = 3
+SETS = 3
 LOAD_WINDOW_S = 0.3
 
 
@@ -31,20 +27,24 @@ class Diagnosis:
     busy_cores: float
     targets: tuple[Target, ...]
     problems: tuple[DriverError, ...]
+    benchmarks: tuple[Declaration, ...]
 
 
-def examine(
+def diagnose(
     workspace: Workspace, specs: list[Spec], device: str, had_system_driver: Callable[[], bool], progress: Progress
 ) -> Diagnosis:
-    busy_before_s = linux.busy_seconds()
+    load = OtherLoad()
     time.sleep(LOAD_WINDOW_S)
-    busy_cores = (linux.busy_seconds() - busy_before_s) / LOAD_WINDOW_S
+    busy_cores = load.cores(LOAD_WINDOW_S)
+    cases = [case for case in built_in().select() if case.has(Tag.DOCTOR)]
     survey, targets = survey_drivers(workspace, specs, had_system_driver), []
     for found in chosen_devices(survey, device):
-        session = DeviceSession(workspace, found, catalogue.select(CASES))
-        step = progress(found.title, PROCESSES * len(session.accumulators) + len(PROBE_KEYS))
-        for _ in range(PROCESSES):
-            session.replicate(session.accumulators, QUICK_BUDGET_S, step)
-        session.examine(step)
-        targets.append(session.target())
-    return Diagnosis(describe_host(), round(busy_cores, 2), tuple(targets), tuple(survey.problems))
+        step = progress(found.title, SETS * len(cases) + len(PROBE_KEYS))
+        with Lockstep([DeviceSession(workspace, found)], cases) as lockstep:
+            for _ in range(SETS):
+                lockstep.run_set(list(lockstep.accumulators), QUICK_BUDGET_S, step)
+            lockstep.examine(step)
+        targets += lockstep.targets()
+        survey.problems += lockstep.errors
+    declarations = tuple({case.benchmark.name: case.benchmark.declaration for case in cases}.values())
+    return Diagnosis(describe_host(""), busy_cores, tuple(targets), tuple(survey.problems), declarations)

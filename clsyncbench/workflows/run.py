@@ -1,44 +1,34 @@
 """A whole run: from a plan to a record on disk."""
 
-import os
-import platform
+import copy
+import dataclasses
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
-from clsyncbench import __version__
-from clsyncbench.catalogue.declaration import Case
-from clsyncbench.drivers.spec import SYSTEM, Spec
-from clsyncbench.host import linux
+from msgspec.structs import replace
+
+from clsyncbench.drivers.spec import SYSTEM
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.questions import PROBE_KEYS
-from clsyncbench.model.text import publishable
 from clsyncbench.records import store
-from clsyncbench.records.schema import FORMAT, Host, Mode, Run, Target
-from clsyncbench.supervisor.discovery import Survey, chosen_devices, survey_drivers
+from clsyncbench.records.registry import by_device
+from clsyncbench.records.schema import Run
+from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
+from clsyncbench.supervisor.lockstep import BUDGET_S, QUICK_BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import Workspace
+from clsyncbench.verdicts.check import Checker, subject_of
+from clsyncbench.verdicts.comparison import judge_pair
+from clsyncbench.verdicts.judgement import Judgement, Verdict
+from clsyncbench.verdicts.timeline import OTHER_DISTANCE
+from clsyncbench.workflows.check import MachineRecords, read_machine
+from clsyncbench.workflows.recorder import Plan, Recorder
 
-PROCESSES, BUDGET_S = 10, 0.015
-QUICK_PROCESSES, QUICK_BUDGET_S = 1, 0.004
-CHECKPOINT_S = 2.0
-# Only these reach a record: each changes what a driver does, and none holds a path or a secret.
-DRIVER_VARIABLES = (
-    "CL_CONFIG_CPU_TARGET_ARCH",
-    "CL_CONFIG_CPU_VECTORIZER_MODE",
-    "CUDA_VISIBLE_DEVICES",
-    "DPCPP_CPU_NUM_CUS",
-    "LP_CL",
-    "POCL_AFFINITY",
-    "POCL_CPU_MAX_CU_COUNT",
-    "POCL_DEVICES",
-    "POCL_MAX_PTHREAD_COUNT",
-    "POCL_WORK_GROUP_METHOD",
-    "RUSTICL_ENABLE",
-)
+SETS, QUICK_SETS = 10, 1
+# Cases in doubt are measured again up to each of these numbers of sets, while this much more time is left.
+FURTHER_SETS, FURTHER_S = (16, 26, 40), 60.0
 
 
 class Progress(Protocol):
@@ -46,108 +36,97 @@ class Progress(Protocol):
         """Begin a task, and give the call that counts one step of it."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    cases: list[Case]
-    specs: list[Spec]
-    results: Path
-    machine: str
-    label: str = ""
-    quick: bool = False
-    soak_s: float = 0
-    examine: bool = True
-    device: str = ""
-    device_name: str = ""
-    python32: str | None = None
-
-    @property
-    def mode(self) -> Mode:
-        return "soak" if self.soak_s else "quick" if self.quick else "default"
+def had_system_driver(results: Path, machine: str) -> bool:
+    shelf = store.open_shelf(results)
+    names = {entry.machine for entry in shelf.entries if entry.header.machine == machine}
+    return any(target.spec == SYSTEM for name in names for run in shelf.runs(name) for target in run.targets)
 
 
-def describe_host() -> Host:
-    timing_cpu, driver_cpus = linux.latency_placement()
-    return Host(
-        cpu=linux.cpu_model(),
-        architecture=platform.machine(),
-        kernel=f"{platform.system()} {platform.release()}",
-        cpus=tuple(linux.allowed_cpus()),
-        usable_cores=linux.usable_cores(),
-        timing_cpu=timing_cpu,
-        driver_cpus=tuple(driver_cpus),
-        governor=linux.governor(),
-        environment={name: publishable(os.environ[name]) for name in DRIVER_VARIABLES if name in os.environ},
+def title_of(found: list[DiscoveredDevice]) -> str:
+    return " and ".join([found[0].title, *(other.driver for other in found[1:])])
+
+
+def _is_in_doubt(judgement: Judgement, run: Run, sets: int) -> bool:
+    """A new slowdown is measured once more as well, since the host may have had a bad minute."""
+    is_new = judgement.verdict is Verdict.SLOWER and run.id in judgement.since and sets < FURTHER_SETS[1]
+    return not judgement.control and (
+        judgement.suspicious or is_new or (judgement.reason == OTHER_DISTANCE and sets == SETS)
     )
 
 
-def had_system_driver(results: Path, machine: str) -> bool:
-    runs = store.read_runs(results, lambda _unreadable: None, machine)
-    return any(target.spec == SYSTEM for run in runs for target in run.targets)
+def _cases_in_doubt(lockstep: Lockstep, run: Run, plan: Plan, stored: MachineRecords) -> list[str]:
+    history = copy.deepcopy(stored.history)
+    keys = history.add(replace(run, machine=stored.machine))[-len(lockstep.sessions) :]
+    subjects = set(map(subject_of, keys))
+    judgements = Checker(history, stored.acceptances, plan.min_ratio).judgements()
+    names = {one.case for one in judgements if one.subject in subjects and _is_in_doubt(one, run, lockstep.sets)}
+    # Tonight's ratio to the reference is a later night's baseline, so it must be narrow whatever it says.
+    for target in run.targets[-len(keys) :]:
+        if reference := run.reference_for(target):
+            theirs = {result.name: result for result in reference.results}
+            for result in (result for result in target.results if result.name in theirs):
+                ratio = judge_pair("", theirs[result.name], result, run.declared, 1, plan.min_ratio, paired=True)
+                if not ratio.control and ratio.low and ratio.high and ratio.high / ratio.low > plan.min_ratio:
+                    names.add(result.name)
+    return [name for name in lockstep.accumulators if name in names]
 
 
-class Recorder:
-    """Keeps a partial record on disk from the first moment, so that a killed run loses seconds at most."""
-
-    def __init__(self, plan: Plan, survey: Survey) -> None:
-        self.plan, self.survey, self.host = plan, survey, describe_host()
-        self.started = datetime.now(UTC)
-        self.id = store.new_id(self.started)
-        self.finished: list[Target] = []
-        self.current: DeviceSession | None = None
-        self.save(complete=False)
-
-    def save(self, complete: bool) -> Run:
-        run = Run(
-            format=FORMAT,
-            id=self.id,
-            started=self.started,
-            duration_s=round((datetime.now(UTC) - self.started).total_seconds(), 1),
-            complete=complete,
-            machine=self.plan.machine,
-            label=self.plan.label,
-            mode=self.plan.mode,
-            clsyncbench=__version__,
-            host=self.host,
-            specs=tuple(self.survey.specs),
-            device_filter=self.plan.device,
-            targets=(*self.finished, *([self.current.target()] if self.current else [])),
-            problems=tuple(self.survey.problems),
-        )
-        self.path = store.save(self.plan.results, run)
-        self.saved_at = time.monotonic()
-        return run
-
-    def checkpoint(self) -> None:
-        if time.monotonic() - self.saved_at > CHECKPOINT_S:
-            self.save(complete=False)
+def _settle_doubts(
+    lockstep: Lockstep, plan: Plan, recorder: Recorder, stored: MachineRecords, progress: Progress
+) -> None:
+    give_up = time.monotonic() + FURTHER_S
+    for sets in FURTHER_SETS:
+        if time.monotonic() > give_up or not (
+            names := _cases_in_doubt(lockstep, recorder.run(complete=True), plan, stored)
+        ):
+            return
+        step = progress(f"cases in doubt: {len(names)}, up to {sets} processes", (sets - lockstep.sets) * len(names))
+        while lockstep.sets < sets and time.monotonic() < give_up:
+            lockstep.run_set(names, BUDGET_S, step)
+            recorder.checkpoint()
 
 
-def _measure_device(session: DeviceSession, plan: Plan, recorder: Recorder, progress: Progress) -> None:
-    processes = 1 if plan.soak_s else QUICK_PROCESSES if plan.quick else PROCESSES
-    count_step = progress(session.found.title, processes * len(plan.cases) + plan.examine * len(PROBE_KEYS))
+def _measure_device(
+    lockstep: Lockstep, plan: Plan, recorder: Recorder, stored: MachineRecords | None, progress: Progress
+) -> None:
+    sets, probes = SETS if plan.mode == "default" else QUICK_SETS, len(PROBE_KEYS) * len(lockstep.sessions)
+    found = [session.found for session in lockstep.sessions]
+    count_step = progress(title_of(found), sets * len(plan.cases) + (probes if plan.examine else 0))
 
-    def after_each() -> None:
+    def step() -> None:
         count_step()
         recorder.checkpoint()
 
-    for _ in range(processes):
-        session.replicate(session.accumulators, QUICK_BUDGET_S if plan.quick else BUDGET_S, after_each, plan.soak_s)
-    # Last, since some of its experiments are undefined behaviour.
+    for _ in range(sets):
+        lockstep.run_set(list(lockstep.accumulators), QUICK_BUDGET_S if plan.quick else BUDGET_S, step, plan.soak_s)
+    # Some of its experiments are undefined behaviour, so they have processes of their own.
     if plan.examine:
-        session.examine(after_each)
+        lockstep.examine(step)
+    if stored:
+        _settle_doubts(lockstep, plan, recorder, stored, progress)
 
 
 def measure(workspace: Workspace, plan: Plan, progress: Progress) -> tuple[Run, Path]:
-    survey = survey_drivers(workspace, plan.specs, lambda: had_system_driver(plan.results, plan.machine), plan.python32)
-    devices = chosen_devices(survey, plan.device)
-    if plan.device_name and len({(found.title.removesuffix(found.alias)) for found in devices}) > 1:
+    survey = survey_drivers(
+        workspace, plan.specs, lambda: had_system_driver(plan.results, plan.machine), plan.python32, plan.reference
+    )
+    groups = by_device(chosen_devices(survey, plan.device))
+    if plan.device_name and len(groups) > 1:
         raise SetupError("--device-name names one device, and several were found; choose one with --device")
+    if plan.soak_s:  # It watches one driver without a pause.
+        groups = [[found] for group in groups for found in group]
+    stored = (
+        read_machine(store.open_shelf(plan.results), plan.machine, measuring=True) if plan.mode == "default" else None
+    )
     recorder = Recorder(plan, survey)
     try:
-        for found in devices:
-            recorder.current = session = DeviceSession(workspace, found, plan.cases, plan.device_name)
-            _measure_device(session, plan, recorder, progress)
-            recorder.current, recorder.finished = None, [*recorder.finished, session.target()]
+        for number, group in enumerate(groups, 1):
+            sessions = [
+                DeviceSession(workspace, dataclasses.replace(found, given_name=plan.device_name)) for found in group
+            ]
+            with Lockstep(sessions, plan.cases, number) as lockstep:
+                recorder.devices.append(lockstep)
+                _measure_device(lockstep, plan, recorder, stored, progress)
     except KeyboardInterrupt:
         recorder.save(complete=False)
         workspace.say(f"Interrupted. What was measured is in {recorder.path}")

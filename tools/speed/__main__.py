@@ -8,7 +8,7 @@ import click
 
 from tools.speed import commands, fidelity, rates
 
-SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "rates")
+SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "series", "self", "compare", "check")
 
 
 @click.command(help=__doc__)
@@ -18,10 +18,13 @@ SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "rates")
 @click.option(
     "--series",
     type=click.Path(exists=True, path_type=Path),
-    help="For `rates`: 25 or more runs of one driver.",
+    help="For `series`: default runs of a driver that did not change.",
 )
 @click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
-def main(sections: tuple[str, ...], driver: str, device: str, series: Path | None, runs: tuple[int, ...]) -> None:
+@click.option("--tries", default=10, show_default=True, help="For `self`, `compare` and `check`.")
+def main(
+    sections: tuple[str, ...], driver: str, device: str, series: Path | None, runs: tuple[int, ...], tries: int
+) -> None:
     choice = fidelity.Choice(driver, device)
     measurements: dict[str, Callable[[], Iterator[str]]] = {
         "c": lambda: fidelity.against_c(choice),
@@ -31,7 +34,10 @@ def main(sections: tuple[str, ...], driver: str, device: str, series: Path | Non
         "suite": lambda: commands.suite(driver, device),
         "startup": commands.startup,
         "scale": lambda: commands.scale(runs),
-        "rates": lambda: rates.error_rates(series),
+        "series": lambda: rates.series_rates(series),
+        "self": lambda: rates.self_comparison(driver, tries),
+        "compare": lambda: rates.compare_rates(driver, tries),
+        "check": lambda: rates.check_rates(driver, tries),
     }
     for section in sections or SECTIONS:
         for line in measurements[section]():

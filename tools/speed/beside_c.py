@@ -11,19 +11,19 @@ from pathlib import Path
 
 import numpy as np
 
-from clsyncbench.drivers.download import cache_folder
-from clsyncbench.model.capabilities import Capability
-from clsyncbench.native import language, launches, stopwatch
-from clsyncbench.native import pingpong as turns
+from clsyncbench import Capability, CounterKernel, Device, ResidentKernel, Swap
+from clsyncbench.host.cache import cache_folder
+from clsyncbench.native import stopwatch
 from clsyncbench.native.stopwatch import Stopwatch
 from clsyncbench.opencl import inventory
-from clsyncbench.opencl.device import Device
-from clsyncbench.sampling.counter import CounterKernel
-from clsyncbench.sampling.resident import MAX_BATCH, ResidentKernel
-from clsyncbench.sampling.samples import run_loop
+from clsyncbench.opencl.context import CaseScope
+from clsyncbench.sampling.counter import run_launches, waiting_by
+from clsyncbench.sampling.groups import spread_threads
+from clsyncbench.sampling.host_sides import HostSide
+from clsyncbench.sampling.resident import MAX_BATCH
 from clsyncbench.worker.loops import link_loops, prepare_loops
 
-PAIRS, LAUNCH_LAPS, SWAP_LAPS = 60, 1000, 100
+PAIRS, LAUNCH_SAMPLES, SWAP_SAMPLES = 60, 1000, 100
 
 
 def _set(watch: Stopwatch, slot: int, value: int) -> None:
@@ -39,50 +39,48 @@ def _alternate(ours: Callable[[], float], theirs: Callable[[], float]) -> list[t
 
 
 def _launches(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]:
-    counting = CounterKernel(device)
+    counter = CounterKernel(device)
 
     def in_c(watch: Stopwatch) -> int:
         entry_points = map(device.api.address, ("clEnqueueNDRangeKernel", "clFinish"))
-        _set(watch, stopwatch.SAMPLES, LAUNCH_LAPS)
+        _set(watch, stopwatch.SAMPLES, LAUNCH_SAMPLES)
         return int(
             library.launches(
-                *map(ctypes.c_int64, (watch.samples_ns, LAUNCH_LAPS, *entry_points, *counting.kernel.launch[:2]))
+                *map(ctypes.c_int64, (watch.samples_ns, LAUNCH_SAMPLES, *entry_points, *counter.launch[:2]))
             )
         )
 
     def time_s(loop: Callable[[Stopwatch], int]) -> float:
-        return float(np.median(counting.tally(run_loop(device, loop, least=LAUNCH_LAPS, most=LAUNCH_LAPS)).warm_s))
+        return float(np.median(run_launches(counter, loop, min_samples=LAUNCH_SAMPLES).warm_s))
 
     with device.placed():
-        pairs = _alternate(lambda: time_s(counting.waiting_by(launches.FINISH)), lambda: time_s(in_c))
-    counting.verify()
+        pairs = _alternate(lambda: time_s(waiting_by(counter, "finish")), lambda: time_s(in_c))
+    counter.verify()
     return pairs
 
 
 def _swaps(device: Device, library: ctypes.CDLL) -> list[tuple[float, float]]:
-    def ours(watch: Stopwatch, ping: int, batch: int) -> int:
-        return turns.time_swaps(
-            watch._replace(min_samples=SWAP_LAPS, max_samples=SWAP_LAPS),
-            turns.Mailbox(ping, 0, language.RELAXED),
-            batch,
-        )
+    class Ours(Swap):
+        def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
+            return super().__call__(watch._replace(min_samples=SWAP_SAMPLES), ping, batch)
 
-    def in_c(watch: Stopwatch, ping: int, batch: int) -> int:
-        _set(
-            watch,
-            stopwatch.ROUND,
-            library.swaps(*map(ctypes.c_int64, (watch.samples_ns, SWAP_LAPS, ping, batch))),
-        )
-        _set(watch, stopwatch.SAMPLES, SWAP_LAPS)
-        return 0
+    class InC(HostSide):
+        def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
+            _set(
+                watch,
+                stopwatch.ROUND,
+                library.swaps(*map(ctypes.c_int64, (watch.samples_ns, SWAP_SAMPLES, ping, batch))),
+            )
+            _set(watch, stopwatch.SAMPLES, SWAP_SAMPLES)
+            return 0
 
-    resident = ResidentKernel(device, "svm", ours, defines="CAS ORDER=0")
+    resident = ResidentKernel(device, "pingpong.cl", "swap", host=InC(), defines="SWAP ORDER=0")
 
-    def time_s(host: Callable[[Stopwatch, int, int], int]) -> float:
+    def time_s(host: HostSide) -> float:
         resident.host = host
-        return float(np.median(resident.play(0, MAX_BATCH, 0).warm_s)) / MAX_BATCH
+        return float(np.median(resident.run(0, MAX_BATCH).warm_s)) / MAX_BATCH
 
-    return _alternate(lambda: time_s(ours), lambda: time_s(in_c))
+    return _alternate(lambda: time_s(Ours("relaxed")), lambda: time_s(InC()))
 
 
 def main() -> None:
@@ -93,11 +91,12 @@ def main() -> None:
             check=True,
         )
         device, library = (
-            Device(inventory.all_devices()[int(sys.argv[1])], Path(scratch), lambda _phase: ""),
+            Device(inventory.all_devices()[int(sys.argv[1])], Path(scratch)),
             ctypes.CDLL(built),
         )
         link_loops(prepare_loops([cache_folder() / "loops"]), device.api)
-        with device.case_scope():
+        with device.running(CaseScope()):
+            spread_threads(device)
             pairs = {"launch and clFinish": _launches(device, library)}
             if Capability.SVM_ATOMICS in device.advertised:
                 pairs["SVM CAS ping-pong"] = _swaps(device, library)

@@ -43,7 +43,12 @@ def suite(driver: str, device: str) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         cost("clsyncbench", "init", folder=folder)
         conf = Path(folder, "asv.conf.json")
-        conf.write_text(json.dumps(util.load_json(conf, js_comments=True) | {"matrix": {"req": {"driver": [driver]}}}))
+        conf.write_text(
+            json.dumps(
+                util.load_json(conf, js_comments=True) | {"matrix": {"req": {"driver": [driver]}}, "reference": None}
+            )
+        )
+        Path(folder, "benchmarks", "example.py").unlink()
         choice = ("--driver", driver, "--device", device)
         cost("clsyncbench", "run", "--quick", *choice, folder=folder)
         for options, limit in (((), "60 s"), (("--quick",), "10 s"), (("-b", r"launch\("), "none")):
@@ -79,4 +84,4 @@ def scale(counts: Sequence[int]) -> Iterator[str]:
                 ("python", "-c", "import clsyncbench; clsyncbench.load()"),
             ):
                 name = " ".join(word for word in command[1:] if word not in (first, last))
-                yield f"{count} runs of 150 cases, {name}: {cost(*command, folder=folder)}"
+                yield f"{count} runs of the default suite, {name}: {cost(*command, folder=folder)}"

@@ -15,9 +15,9 @@ from statistics import median
 
 import numpy as np
 
-from clsyncbench import catalogue
+from clsyncbench.catalogue.loading import built_in
 from clsyncbench.drivers.spec import parse_spec
-from clsyncbench.host import linux
+from clsyncbench.host.placement import latency_placement
 from clsyncbench.model.capabilities import Capability
 from clsyncbench.records.schema import Result
 from clsyncbench.reports import units
@@ -25,11 +25,11 @@ from clsyncbench.reports.console import say
 from clsyncbench.stats import histogram
 from clsyncbench.stats.intervals import median_interval
 from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
+from clsyncbench.supervisor.lockstep import Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import exclusive_workspace
-from clsyncbench.workflows.run import BUDGET_S
 
-TURNS = 10
+PROCESSES = 10
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,22 @@ class Choice:
 
 
 @contextmanager
-def _campaign(choice: Choice, *patterns: str) -> Iterator[DeviceSession]:
+def _measuring(choice: Choice, *patterns: str) -> Iterator[tuple[Lockstep, DiscoveredDevice]]:
     with exclusive_workspace(say) as workspace:
         found = chosen_devices(survey_drivers(workspace, [parse_spec(choice.driver)], lambda: False), choice.device)[0]
-        yield DeviceSession(workspace, found, catalogue.select(patterns, full=True))
+        with Lockstep([DeviceSession(workspace, found)], built_in().select(patterns, full=True)) as lockstep:
+            yield lockstep, found
 
 
-def _once_more(session: DeviceSession) -> Sequence[Result]:
-    session.replicate(session.accumulators, BUDGET_S, lambda: None)
-    return session.target().results
+def _once_more(lockstep: Lockstep) -> Sequence[Result]:
+    lockstep.run_set(list(lockstep.accumulators))
+    return lockstep.targets()[0].results
 
 
 def _output(command: Sequence[str | Path], found: DiscoveredDevice) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "OCL_ICD_FILENAMES"}
     with tempfile.TemporaryDirectory() as vendors:
-        Path(vendors, "driver.icd").write_text(found.driver.library)
+        Path(vendors, "driver.icd").write_text(found.loadable.library)
         environment |= {"OCL_ICD_VENDORS": f"{vendors}/", "OPENBLAS_NUM_THREADS": "1"}
         return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
 
@@ -66,9 +67,9 @@ def _versus(ours: Sequence[float], theirs: Sequence[float]) -> str:
 
 
 def against_c(choice: Choice) -> Iterator[str]:
-    with _campaign(choice, "host_threads") as session:
-        command = [sys.executable, "-m", "tools.speed.beside_c", str(session.found.index)]
-        processes = [json.loads(_output(command, session.found)) for _ in range(3)]
+    with _measuring(choice, "host_threads") as (_, found):
+        command = [sys.executable, "-m", "tools.speed.beside_c", str(found.index)]
+        processes = [json.loads(_output(command, found)) for _ in range(3)]
     for name in processes[0]:
         ours, theirs = zip(*(pair for pairs in processes for pair in pairs[name]), strict=True)
         yield f"{name}, ours / C (target: within 3%): {_versus(ours, theirs)}"
@@ -78,11 +79,11 @@ def against_clpeak(choice: Choice) -> Iterator[str]:
     if not shutil.which("clpeak"):
         yield "not measured: clpeak is not installed"
         return
-    with _campaign(choice, "stage=queued_to_start") as session:
+    with _measuring(choice, "stage=queued_to_start") as (lockstep, found):
         theirs = []
-        for _ in range(2 * TURNS):
-            (result,) = _once_more(session)
-            printed = _output(["clpeak", "--kernel-latency", "-p", "0", "-d", str(session.found.index)], session.found)
+        for _ in range(2 * PROCESSES):
+            (result,) = _once_more(lockstep)
+            printed = _output(["clpeak", "--kernel-latency", "-p", "0", "-d", str(found.index)], found)
             theirs.append(float(re.findall(r"latency : ([\d.]+) us", printed)[0]) * 1e-6)
     edges_s, counts = histogram.expand(result.histogram)
     mean_s = np.average(np.sqrt(edges_s[1:] * edges_s[:-1]), weights=counts)
@@ -98,8 +99,8 @@ def against_cuda(choice: Choice) -> Iterator[str]:
         r"mapped, protocol=loadstore, order=relaxed.*bits=32",
         r"device_read\(memory=mapped",
     )
-    with _campaign(choice, *patterns) as session, tempfile.TemporaryDirectory() as scratch:
-        if "NVIDIA" not in session.found.info.platform or not shutil.which("nvcc"):
+    with _measuring(choice, *patterns) as (lockstep, found), tempfile.TemporaryDirectory() as scratch:
+        if "NVIDIA" not in found.device.platform or not shutil.which("nvcc"):
             yield "not measured: it takes nvcc and an NVIDIA device"
             return
         program = f"{scratch}/reference"
@@ -108,9 +109,9 @@ def against_cuda(choice: Choice) -> Iterator[str]:
             check=True,
         )
         theirs = []
-        for _ in range(TURNS):
-            launch, *pingpongs, read = _once_more(session)
-            theirs.append(json.loads(_output([program, str(linux.latency_placement()[0])], session.found)))
+        for _ in range(PROCESSES):
+            launch, *pingpongs, read = _once_more(lockstep)
+            theirs.append(json.loads(_output([program, str(latency_placement()[0])], found)))
     cuda = {key: [process[key] for process in theirs] for key in theirs[0]}
     yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
     for result in pingpongs:
@@ -123,10 +124,13 @@ def against_cuda(choice: Choice) -> Iterator[str]:
 
 
 def ring_against_pipes(choice: Choice) -> Iterator[str]:
-    with _campaign(choice, r"pipes\.(ring|buffer|native\(reserve=(plain|item|work_group)).*group=256") as session:
-        for _ in range(TURNS):
-            results = [result for result in _once_more(session) if result.median_s]
-    rival = "pipes.native" if Capability.PIPES in session.found.info.capabilities else "pipes.buffer"
+    with _measuring(choice, r"pipes\.(ring|buffer|native\(reserve=(plain|item|work_group)).*group=256") as (
+        lockstep,
+        found,
+    ):
+        for _ in range(PROCESSES):
+            results = [result for result in _once_more(lockstep) if result.median_s]
+    rival = "pipes.native" if Capability.PIPES in found.device.capabilities else "pipes.buffer"
     for ring in sorted(
         (r for r in results if r.benchmark == "pipes.ring"),
         key=lambda r: (r.params["batch"], r.params["bytes"]),

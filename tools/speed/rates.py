@@ -1,8 +1,9 @@
-"""How often the verdicts are wrong, resampled from a series of real runs of one driver."""
+"""How often the verdicts are wrong: on a series of real runs in their true order, and with a slowdown planted live."""
 
-import random
+import tempfile
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,82 +14,132 @@ from clsyncbench.reports.console import warn
 from clsyncbench.verdicts.check import Checker
 from clsyncbench.verdicts.history import History
 from clsyncbench.verdicts.judgement import Judgement, Verdict
-from clsyncbench.verdicts.pairs import STAGES, Pairs, judge_in_stages
+from clsyncbench.workflows import compare, requests
+from clsyncbench.workflows.check import check
+from tools.faults import build_faulty, library_of
 
-COMPARISONS, NIGHTS, HISTORY = 200, 500, 20
-MIN_RATIO, PLANTED = 1.05, 1.10
-LAUNCH = "roundtrip.launch"
+WEEK = 7
+LAUNCH, FINISH, EVENT = "roundtrip.launch", "roundtrip.launch(wait=finish)", "roundtrip.launch(wait=event)"
+QUIET = (lambda _message: None, lambda title, steps: lambda: None)
 
 
-def _slowed(result: Result, factor: float) -> Result:
-    if result.benchmark != LAUNCH or not result.median_s:
-        return result
-    return replace(
-        result,
-        median_s=result.median_s * factor,
-        medians_s=tuple(value * factor for value in result.medians_s),
+def _slowed(run: Run, case: str, factor: float) -> Run:
+    def slowed(result: Result) -> Result:
+        if result.name != case or not result.median_s:
+            return result
+        return replace(
+            result, median_s=result.median_s * factor, medians_s=tuple(factor * one for one in result.medians_s)
+        )
+
+    targets = (
+        one if one.spec == run.reference else replace(one, results=tuple(map(slowed, one.results)))
+        for one in run.targets
+    )
+    return replace(run, targets=tuple(targets))
+
+
+def _judged(runs: Sequence[Run]) -> list[Judgement]:
+    history = History()
+    for run in runs:
+        history.add(run)
+    return [one for one in Checker(history).judgements() if not one.control]
+
+
+def _nights(name: str, windows: Sequence[Sequence[Run]], factor: float) -> Iterator[str]:
+    nights = [_judged(window) for window in windows]
+    culprits = Counter(f"{one.case} {one.measure}" for night in nights for one in night if one.is_regression)
+    timed = [one for night in nights for one in night if one.measure or one.verdict is Verdict.INCONCLUSIVE]
+    same = sum(one.verdict is Verdict.SAME for one in timed) / len(timed)
+    yield (
+        f"{name}: red in "
+        f"{sum(any(one.is_regression for one in night) for night in nights)} of {len(nights)}; {same:.0%} same"
+    )
+    yield f"    red: {dict(culprits)}"
+    caught = Counter[str]()
+    for window in windows:
+        for result in (result for result in window[-1].targets[0].results if result.benchmark == LAUNCH):
+            night = _judged([*window[:-1], _slowed(window[-1], result.name, factor)])
+            caught[str(result.params["wait"])] += any(one.is_regression and one.case == result.name for one in night)
+    yield (
+        f"    one launch case {factor - 1:.0%} slower in the record, with no "
+        f"confirming sets: caught {dict(caught)} of {len(windows)}"
     )
 
 
-def _comparison(runs: Sequence[Run], factor: float, draw: random.Random) -> list[Judgement]:
-    """Eighty processes in a row, dealt to the two sides as a live comparison deals them."""
-    needed = 2 * max(STAGES) // 10
-    first = draw.randrange(len(runs) - needed + 1)
-    stretch = [{result.name: result for result in run.targets[0].results} for run in runs[first : first + needed]]
-    sides = list(zip(*(draw.sample([2 * turn, 2 * turn + 1], 2) for turn in range(max(STAGES))), strict=True))
-
-    def side(name: str, processes: Sequence[int]) -> Result:
-        picks: list[tuple[Result, int]] = []
-        for process in processes:
-            result, index = stretch[process // 10][name], process % 10
-            if not result.median_s and index == result.details.get("processes_passed", 0):
-                return replace(result, details={"processes_passed": len(picks)})
-            # A record drops the other processes of a case that failed in one, so a neighbouring run's stand in.
-            picks.append((next((r for r in (result, *(run[name] for run in stretch)) if r.median_s), result), index))
-        if not picks[0][0].median_s:
-            return picks[0][0]
-        medians_s = tuple(result.medians_s[index] for result, index in picks)
-        trips_ns = tuple(trip for result, index in picks for trip in result.core_trips_ns[index : index + 1])
-        return replace(picks[0][0], medians_s=medians_s, core_trips_ns=trips_ns)
-
-    def measure(names: Sequence[str], count: int) -> Pairs:
-        return {name: (side(name, sides[0][:count]), _slowed(side(name, sides[1][:count]), factor)) for name in names}
-
-    return judge_in_stages("", list(stretch[0]), len(stretch[0]), MIN_RATIO, measure)
+def _alone(run: Run, side: int) -> Run:
+    return replace(run, targets=(replace(run.targets[side], group=0),), reference="")
 
 
-def _night(runs: Sequence[Run], factor: float, draw: random.Random) -> list[Judgement]:
-    """Twenty runs of history and two more, all different, in a drawn order."""
-    history = History()
-    for night, run in enumerate(draw.sample(runs, HISTORY + 2)):
-        target = run.targets[0]
-        if night >= HISTORY:
-            run = replace(run, targets=(replace(target, results=tuple(_slowed(r, factor) for r in target.results)),))
-        history.add(run)
-    return Checker(history, [], MIN_RATIO).judgements()
+def series_rates(series: Path | None) -> Iterator[str]:
+    """Each night is judged against the runs just before it. Nothing is shuffled, so correlation stays in."""
+    by_machine: dict[str, list[Run]] = {}
+    for run in store.read_runs(series, warn) if series else ():
+        if run.complete and run.mode == "default":
+            by_machine.setdefault(run.machine, []).append(run)
 
+    def windows(earlier: int) -> list[list[Run]]:
+        return [runs[end - earlier : end + 1] for runs in by_machine.values() for end in range(earlier, len(runs))]
 
-def _rates(name: str, trials: int, trial: Callable[[float], list[Judgement]]) -> Iterator[str]:
-    alone = [trial(1) for _ in range(trials)]
-    culprits = Counter(j.case for judgements in alone for j in judgements if j.is_regression)
-    false = sum(any(j.is_regression for j in judgements) for judgements in alone)
-    undecided = sum(j.verdict is Verdict.INCONCLUSIVE for judgements in alone for j in judgements) / trials
-    yield f"{name}, nothing planted: red in {false} of {trials} {dict(culprits)}"
-    yield f"    {undecided:.0f} cases inconclusive on average"
-    planted = [
-        [j.case for j in trial(PLANTED) if j.is_regression and j.case.startswith(LAUNCH)] for _ in range(trials // 2)
-    ]
-    yield f"{name}, launches 10% slower: caught in {sum(map(bool, planted))} of {len(planted)}"
-    for case, count in sorted(Counter(case for caught in planted for case in caught).items()):
-        yield f"    by {case} in {count}"
-
-
-def error_rates(series: Path | None) -> Iterator[str]:
-    runs = [run for run in store.read_runs(series, warn) if run.complete and run.mode == "default"] if series else []
-    if len(runs) < HISTORY + 5:
-        yield "not measured: --series must hold 25 or more default runs of one driver"
+    if not windows(WEEK):
+        yield f"not measured: --series must hold more than {WEEK} default runs of one machine"
         return
-    draw = random.Random(0)
-    yield f"{len(runs)} runs of {len(runs[0].targets[0].results)} cases"
-    yield from _rates("compare", COMPARISONS, lambda factor: _comparison(runs, factor, draw))
-    yield from _rates("check", NIGHTS, lambda factor: _night(runs, factor, draw))
+    for earlier in (1, 3, WEEK):
+        sides = range(len(windows(earlier)[0][0].targets))
+        alone = [[_alone(run, side) for run in window] for side in sides for window in windows(earlier)]
+        yield from _nights(f"no reference, {earlier} earlier runs", alone, 1.2)
+        if paired := [window for window in windows(earlier) if window[0].reference]:
+            yield from _nights(f"with a reference, {earlier} earlier runs", paired, 1.1)
+
+
+def compare_rates(driver: str, tries: int) -> Iterator[str]:
+    """Both sides are the real driver behind the same wrapper, so that only the planted delay differs."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for case, fault in ((EVENT, "SLOW_EVENT"), (FINISH, "SLOW_FINISH")):
+            sound, slow = (
+                build_faulty(Path(scratch, f"{fault}{percent}.so"), fault, REAL=library_of(driver), PERCENT=percent)
+                for percent in (0, 3)
+            )
+            request = compare.CompareRequest(sides=[str(sound), str(slow)], patterns=[case], least_effect=1)
+            for _ in range(tries):
+                started = time.monotonic()
+                (one,) = compare.compare(request, *QUIET).judgements
+                yield f"{case}, 3% planted: {one.verdict} {one.ratio:.3f} in {time.monotonic() - started:.0f} s"
+
+
+def self_comparison(driver: str, tries: int) -> Iterator[str]:
+    for _ in range(tries):
+        started = time.monotonic()
+        timed = [
+            one for one in compare.compare(compare.CompareRequest(sides=[driver] * 2), *QUIET).judgements if one.ratio
+        ]
+        others = [f"{one.case} {one.verdict} {one.measure}" for one in timed if one.verdict is not Verdict.SAME]
+        yield (
+            f"{len(timed) - len(others)} of {len(timed)} same in "
+            f"{time.monotonic() - started:.0f} s; the others: {others}"
+        )
+
+
+def check_rates(driver: str, tries: int) -> Iterator[str]:
+    """The launch cases after a baseline of real nights. Each try is a first night with clFinish made slower."""
+    for reference, percent, nights in ((driver, 10, 2), (None, 20, WEEK)):
+        with tempfile.TemporaryDirectory() as scratch:
+            library, results, caught = Path(scratch, "nightly.so"), Path(scratch, "results"), 0
+            request = requests.RunRequest(
+                drivers=[f"nightly={library}"],
+                reference=reference,
+                patterns=[r"launch\("],
+                results=results,
+                machine="made-up",
+            )
+            for night in range(nights + tries):
+                build_faulty(library, "SLOW_FINISH", REAL=library_of(driver), PERCENT=percent if night >= nights else 0)
+                _, path = requests.run(request, *QUIET)
+                if night >= nights:
+                    caught += any(
+                        one.is_regression and one.case == FINISH for one in check(results, "made-up").judgements
+                    )
+                    path.unlink()
+            yield (
+                f"{percent}% on {FINISH}, {'with a' if reference else 'with no'} reference: "
+                f"red on the first night in {caught} of {tries}"
+            )

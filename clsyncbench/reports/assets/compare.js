@@ -1,6 +1,6 @@
 "use strict";
 
-const { columns, cases, opening } = window.comparison;
+const { columns, cases, opening, sameDistance } = window.comparison;
 const wanted = query.has("show") ? query.get("show").split(",") : opening;
 let sortedBy = query.get("sort") ?? "";
 
@@ -9,9 +9,12 @@ const chosenColumns = () => columns.filter((column) => byId(`choose-${column.id}
 
 function ratioOf(name, column, baseline) {
   const [cell, base] = [column.cells[name], baseline.cells[name]];
-  if (!base?.median) return { why: "the baseline has no number" };
+  if (!(base?.median > 0 && cell.median > 0)) return { why: "no ratio: one side has no number over 0" };
   if (column.mode !== baseline.mode) return { why: `no ratio: a ${column.mode} run against a ${baseline.mode} run` };
   if (cell.version !== base.version) return { why: `no ratio: method version ${cell.version} against ${base.version}` };
+  if (cell.source !== base.source) return { why: "no ratio: its code or kernel differs" };
+  const apart = column.machine === baseline.machine && cell.trip && base.trip ? cell.trip / base.trip : 1;
+  if (Math.max(apart, 1 / apart) > sameDistance) return { why: `no ratio: the host's cores were ${cell.trip} ns apart, against ${base.trip}` };
   const interval = cell.low && base.low ? { low: cell.low / base.high, high: cell.high / base.low } : {};
   return { value: cell.median / base.median, ...interval };
 }
@@ -27,7 +30,7 @@ function ratioText({ value, low, high, why }) {
 
 function cellOf(name, column, baseline) {
   const cell = column.cells[name];
-  if (!cell?.median) return element("td", {}, element("small", {}, cell?.text ?? "not measured"));
+  if (cell?.median === undefined) return element("td", {}, element("small", {}, cell?.text ?? "not measured"));
   return element("td", {}, cell.text, column === baseline ? "" : ratioText(ratioOf(name, column, baseline)));
 }
 

@@ -5,7 +5,10 @@ const [BLUE, ORANGE, GREY] = ["#0072b2", "#d55e00", "#e3e3e3"];
 const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"], [1e-12, "ps"]];
 const MOST_LABELS = 6;
 
+let shownUnit = "seconds"; // A plain asv benchmark may track anything.
+
 function duration(seconds, digits = 2) {
+  if (shownUnit !== "seconds") return `${rounded(seconds, 3)}`;
   const [size, unit] = TIME_UNITS.find(([size]) => seconds >= 0.995 * size) ?? TIME_UNITS.at(-1);
   return seconds ? `${rounded(seconds / size, digits)} ${unit}` : "0";
 }
@@ -73,11 +76,15 @@ function drawCase() {
   const name = byId("case").value;
   const series = data.cases[name];
   const why = () => element("p", { class: "caution" }, series.reason || "It has only --quick or --soak runs, which are left out here.");
-  byId("about").textContent = `Time per ${series.per}, method version ${series.method}. Other method versions and --quick runs are left out.`;
+  shownUnit = series.unit;
+  const what = series.unit === "seconds" ? `Time per ${series.per}` : `In ${series.unit}`;
+  const distance = series.trip ? ` So are processes that did not meet the host's cores about ${series.trip} ns apart.` : "";
+  byId("about").textContent = `${what}, method version ${series.method}. Other method versions and --quick runs are left out.${distance}`;
   byId("nights").replaceChildren(series.runs.length ? drawNights(series, data) : why());
   byId("versions").replaceChildren(series.versions.length ? drawVersions(series.versions) : why());
   const events = [
     ...data.changes.map(([number, change]) => [number, `driver ${change}`]),
+    ...series.edits.map((number) => [number, "the case's own code or kernel changed"]),
     ...series.steps.map(([number, ratio]) => [number, `a step to ${rounded(ratio, 3)}× the time`]),
   ].sort((a, b) => b[0] - a[0]);
   byId("events").replaceChildren(...events.slice(0, 20).map(([number, text]) => element("li", {}, `${dateOf(data.runs[number][0])}: ${text}`)));

@@ -1,4 +1,7 @@
 # Measure on each self-hosted runner, judge each against its own history, keep the records, and publish the site.
+# Change the runners' labels. The repository holds what `clsyncbench init` wrote, with the drivers and the reference
+# named in asv.conf.json, and every package's version: `pip freeze > requirements.txt` where clsyncbench works.
+# Without that a new Numba could arrive with any night's checkout, and pass for a slower driver.
 name: nightly
 
 on:
@@ -22,12 +25,14 @@ jobs:
       CLSYNCBENCH_MACHINE: ${{ matrix.machine }}
     steps:
       - uses: actions/checkout@v4
+      - name: Install the fixed versions
+        run: python3 -m venv .venv && .venv/bin/pip install --quiet --no-deps -r requirements.txt
       - name: Measure
         continue-on-error: true # The verdict is check's: a known failure must not turn every night red.
-        run: ./with-env asv run
+        run: .venv/bin/asv run
       - name: Check
         if: ${{ !cancelled() }}
-        run: ./with-env clsyncbench check --max-age 12h --markdown "$GITHUB_STEP_SUMMARY"
+        run: .venv/bin/clsyncbench check --max-age 12h --markdown "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ always() }}
         with:
@@ -66,7 +71,8 @@ jobs:
           git diff --cached --quiet || git commit --message "Add the nightly runs"
           git pull --rebase
           git push
-      - run: ./with-env clsyncbench report --output site
+      - run: python3 -m venv .venv && .venv/bin/pip install --quiet --no-deps -r requirements.txt
+      - run: .venv/bin/clsyncbench report --output site
       - uses: actions/upload-pages-artifact@v3
         with:
           path: site

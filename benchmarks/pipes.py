@@ -1,28 +1,36 @@
 """Packets from one kernel to another, or from the host to a kernel."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clsyncbench.catalogue.declaration import ALWAYS, Sweep, WideSweep, case
-from clsyncbench.catalogue.shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, MEMORY_NEEDS
-from clsyncbench.model.capabilities import Capability
-from clsyncbench.model.outcomes import verify
-from clsyncbench.native import language
-from clsyncbench.native import pingpong as turns
-from clsyncbench.native.pingpong import LINE_BYTES, Mailbox
-from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.sampling.producer_consumer import ProducerConsumer
-from clsyncbench.sampling.resident import LINE_WORDS, ResidentKernel
-from clsyncbench.sampling.samples import Samples
+from clsyncbench import (
+    ALWAYS,
+    LINE_WORDS,
+    Capability,
+    Device,
+    KnownFault,
+    ResidentKernel,
+    Samples,
+    Stream,
+    Sweep,
+    Tag,
+    WideSweep,
+    case,
+    verify,
+)
 
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
+from ._packets import ORDER_METRICS, Packets
+from ._shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, SVM_NEEDS, Memory
 
-RESERVATIONS = ["plain", "item", "work_group", "sub_group"]
+Reservation = Literal["plain", "item", "work_group", "sub_group"]
+Bytes = Annotated[int, range(4, 4097, 4)]
+PowerOfTwo = Annotated[int, tuple(1 << power for power in range(2, 13))]
+Group = Annotated[int, tuple(1 << power for power in range(5, 11))]
+Batch = Annotated[int, (1, 2, 4, 8, 16, 32)]
+THROUGHPUT: dict[str, Any] = {"per": "packet", "bytes_axis": "bytes", "metrics": ORDER_METRICS}
+RESERVATIONS = get_args(Reservation)
 BYTES, MORE_BYTES, GROUPS = [4, 64, 1024], [16, 256], [16, 32, 64, 128]
 SIZES = (
     Sweep(bytes=BYTES),
@@ -35,23 +43,31 @@ STREAM_BYTES = 1 << 16
 
 
 def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: int) -> Samples:
-    passes = ProducerConsumer(device, bytes, group, batch)
-    passes.connect(defines, device.pipe(bytes, passes.packets))
-    return passes.sample()
+    packets = Packets(device, bytes, group, batch)
+    packets.connect("pipe", defines, device.pipe(bytes, packets.count))
+    return packets.time()
 
 
 @case(
-    # Intel's CPU runtime, the one driver at hand with pipes, cannot link sub-group reservations.
-    Sweep(reserve=["plain", "item", "work_group"]),
+    Sweep(reserve=RESERVATIONS),
     Sweep(reserve=["plain", "work_group"], bytes=BYTES),
     Sweep(reserve=["work_group"], group=[32, 256], batch=[8]),
     WideSweep(reserve=RESERVATIONS, bytes=BYTES + MORE_BYTES, batch=[1, 8]),
     WideSweep(reserve=["work_group"], group=GROUPS),
-    per="packet",
-    version=1,
+    version=2,
     needs={ALWAYS: [Capability.PIPES], "reserve=sub_group": [Capability.SUB_GROUPS]},
+    tags={"reserve=work_group, bytes=4, group=256, batch=1": [Tag.DOCTOR]},
+    headlines={"reserve=work_group, bytes=4, group=256, batch=8": "Native pipe, 4 B packets"},
+    known_faults={
+        "reserve=sub_group": KnownFault(
+            r"^Intel\(R\) OpenCL 202[3-6]\.",
+            "sub_group_reserve_write_pipe",
+            "Intel's CPU runtime advertises pipes and sub-groups, but cannot link sub-group reservations",
+        )
+    },
+    **THROUGHPUT,
 )
-def native(device: Device, reserve: str, bytes: int = 4, group: int = 256, batch: int = 1) -> Samples:
+def native(device: Device, reserve: Reservation, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """From the enqueue of a kernel that fills an OpenCL pipe until clFinish after one that empties it.
 
     Each work-item moves `batch` packets, with no reservation or with one for each work-item, work-group or sub-group.
@@ -64,11 +80,11 @@ def native(device: Device, reserve: str, bytes: int = 4, group: int = 256, batch
 @case(
     Sweep(bytes=[4, 1024]),
     WideSweep(bytes=BYTES + MORE_BYTES),
-    per="packet",
-    version=1,
-    needs={ALWAYS: [Capability.PIPES]},
+    version=2,
+    needs=[Capability.PIPES],
+    **THROUGHPUT,
 )
-def ordered(device: Device, bytes: int) -> Samples:
+def ordered(device: Device, bytes: PowerOfTwo) -> Samples:
     """`native(reserve=work_group)`, but the consumer restores the input's order from a number in each packet."""
     samples = _through_pipe(device, "NATIVE=WORK_GROUP ORDERED_OUTPUT", bytes, 256, 1)
     verify(samples.details["in_place"] == 1, "the packets were not put back in order")
@@ -76,7 +92,7 @@ def ordered(device: Device, bytes: int) -> Samples:
 
 
 def ring_state(blocks: int) -> NDArray[np.uint32]:
-    # Starting just short of the tickets' overflow makes every pass wrap around, and the first overflow.
+    # Starting just short of the tickets' overflow makes every transfer wrap around, and the first overflow.
     tickets = (np.arange(blocks) - blocks // 2 - 1).astype(np.uint32)
     state = np.zeros(STAMPS + blocks * LINE_WORDS, np.uint32)
     state[[CREDITS, TICKETS, LINE_WORDS + TICKETS, MASK]] = blocks, tickets[0], tickets[0], blocks - 1
@@ -87,49 +103,55 @@ def ring_state(blocks: int) -> NDArray[np.uint32]:
 @case(
     *SIZES,
     WideSweep(group=GROUPS),
-    per="packet",
-    version=1,
+    version=2,
     notes={ALWAYS: "a software ring stands in for a pipe"},
+    headlines={"bytes=4, group=256, batch=8": "Software ring, 4 B packets"},
+    **THROUGHPUT,
 )
-def ring(device: Device, bytes: int = 4, group: int = 256, batch: int = 1) -> Samples:
+def ring(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """The job of `native(reserve=work_group)` through a queue built on global atomics, which any device can run.
 
     Before it is timed, it must refuse a write when full and a read when empty.
     """
-    passes = ProducerConsumer(device, bytes, group, batch)
-    state = device.upload(ring_state(passes.packets // (group * batch)))
-    passes.connect("RING", device.empty(passes.packets * passes.words), state)
-    passes.prove_limits()
-    samples = passes.sample()
+    packets = Packets(device, bytes, group, batch)
+    state = device.upload(ring_state(packets.count // (group * batch)))
+    packets.connect("ring", "RING", device.empty(packets.out.shape), state)
+    packets.prove_limits()
+    samples = packets.time()
     verify(state.read(STAMPS)[BROKEN] == 0, "a block's stamp never came")
     return samples
 
 
-@case(*SIZES, per="packet", version=1)
-def buffer(device: Device, bytes: int = 4, group: int = 256, batch: int = 1) -> Samples:
+@case(*SIZES, version=2, **THROUGHPUT)
+def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """The same job with no queue: one kernel fills a buffer, and the next copies it. The ceiling for any pipe."""
-    passes = ProducerConsumer(device, bytes, group, batch)
-    passes.connect("BUFFER", device.empty(passes.packets * passes.words))
-    return passes.sample()
+    packets = Packets(device, bytes, group, batch)
+    packets.connect("buffer", "BUFFER", device.empty(packets.out.shape))
+    return packets.time()
 
 
 @case(
     Sweep(memory=MEMORIES, bytes=[64]),
     WideSweep(memory=MEMORIES, bytes=BYTES + MORE_BYTES),
     per="packet",
+    bytes_axis="bytes",
     version=1,
-    needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
+    needs={**SVM_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     unpromised=MAPPED,
     notes=MAPPED_NOTE,
 )
-def stream(device: Device, memory: str, bytes: int) -> Samples:
+def stream(device: Device, memory: Memory, bytes: PowerOfTwo) -> Samples:
     """The host publishes packets one by one in a 64 KiB ring, until a resident kernel has checked 256 KiB of them."""
     words, capacity = bytes // 4, STREAM_BYTES // bytes
 
-    def host(watch: Stopwatch, ping: int, batch: int) -> int:
-        return turns.time_stream(watch, Mailbox(ping, ping + LINE_BYTES, language.ACQ_REL), batch, words, capacity)
-
-    resident = ResidentKernel(
-        device, memory, host, words, capacity, defines="STREAM", group=256, data_bytes=STREAM_BYTES
-    )
-    return resident.play(0, 4 * capacity, device.budget_s).batches(4 * capacity)
+    return ResidentKernel(
+        device,
+        "pingpong.cl",
+        "check_stream",
+        words,
+        capacity,
+        host=Stream(bytes, capacity),
+        memory=memory,
+        group=256,
+        defines="STREAM",
+    ).time()

@@ -1,20 +1,24 @@
 """What wide addresses cost. `kib` is the size of the table with 32-bit entries."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from clsyncbench.catalogue.declaration import ALWAYS, Sweep, WideSweep, case
-from clsyncbench.model.capabilities import Capability
-from clsyncbench.model.outcomes import verify
-from clsyncbench.sampling.loop_kernel import LoopKernel
-from clsyncbench.sampling.samples import Samples
+from clsyncbench import Capability, Device, KnownFault, LoopKernel, Metric, Samples, Sweep, Tag, WideSweep, case, verify
 
-if TYPE_CHECKING:
-    from clsyncbench.opencl.device import Device
-
+Bits = Literal[32, 64]
+Live = Annotated[int, range(1, 129)]
+Kib = Annotated[int, tuple(1 << power for power in range(2, 21))]
+LOADS: dict[str, Any] = {
+    "per": "load",
+    "tags": [Tag.ANY_DISTANCE],
+    "kib_axis": "kib",
+    "metrics": {
+        "registers": Metric("registers"),
+        "private_bytes": Metric("B", "private"),
+        "address_bits": Metric("bits", "in a pointer"),
+    },
+}
 BITS, KIB, MORE_KIB = [32, 64], [16, 512, 131072], [128, 4096, 32768]
 INDEX_TYPES = {32: "uint", 64: "ulong"}
 # A 32-bit process narrows every address, whatever the index's type.
@@ -32,7 +36,7 @@ def _gather(
     kib: int,
     lanes: str,
     via: str = "",
-    language: tuple[int, int] | None = None,
+    options: str = "",
 ) -> Samples:
     words = kib * 256
     shift = 32 - (words.bit_length() - 1)
@@ -67,15 +71,15 @@ def _gather(
         items=items,
         group=GROUP,
         shrinks=True,
-        language=language,
+        options=options,
     )
     loop_kernel = LoopKernel(kernel)
-    samples = loop_kernel.sample(items * live)
+    samples = loop_kernel.time(items * live)
 
-    turns = loop_kernel.iterations_done
-    in_common = (turns * int(offsets.sum()) + live * stride * (turns * (turns - 1) // 2)) % words
-    index_sums = starts * np.uint64(turns * live % words) + np.uint64(in_common)
-    expected = ((index_sums << np.uint64(shift)) + np.uint64(turns * live)).astype(np.uint32)
+    iterations = loop_kernel.iterations_done
+    in_common = (iterations * int(offsets.sum()) + live * stride * (iterations * (iterations - 1) // 2)) % words
+    index_sums = starts * np.uint64(iterations * live % words) + np.uint64(in_common)
+    expected = ((index_sums << np.uint64(shift)) + np.uint64(iterations * live)).astype(np.uint32)
     differing = np.count_nonzero(sums.read() != expected)
     verify(differing == 0, f"{differing} of {items} work-items' checksums differ from NumPy's")
     return samples.noting(**kernel.footprint())
@@ -112,7 +116,7 @@ def _chase(device: Device, table: object, defines: str, live: int, kib: int) -> 
     nodes = device.upload(starts)
     kernel = device.kernel("pointers.cl", "chase", 0, table, nodes, defines=defines)
     loop_kernel = LoopKernel(kernel)
-    samples = loop_kernel.sample(live)
+    samples = loop_kernel.time(live)
     verify(
         np.array_equal(nodes.read(), _after(starts, loop_kernel.iterations_done, count)),
         "the chase ended off NumPy's node",
@@ -125,15 +129,19 @@ def _chase(device: Device, table: object, defines: str, live: int, kib: int) -> 
     Sweep(live=[32], kib=[16], lanes=["adjacent"], bits=BITS),
     WideSweep(live=[2, 8, 16, 32, 64], kib=KIB + MORE_KIB, bits=BITS),
     WideSweep(live=[2, 8, 16, 32, 64], kib=[16, 512], lanes=["adjacent"], bits=BITS),
-    per="load",
     version=1,
     needs=WIDE_NEEDS,
     notes=INDEX_NOTE,
+    baseline={"bits": 32},
+    headlines={"bits=64, live=32, kib=16, lanes=adjacent": "Gather, 64/32 bits"},
+    **LOADS,
 )
-def gather(device: Device, bits: int, live: int, kib: int, lanes: str = "scattered") -> Samples:
+def gather(
+    device: Device, bits: Bits, live: Live, kib: Kib, lanes: Literal["scattered", "adjacent"] = "scattered"
+) -> Samples:
     """One load, with the whole device loading: each work-item strides `live` indices through one table of words.
 
-    Neighbouring work-items read scattered or adjacent words. A launch that does no turns is subtracted.
+    Neighbouring work-items read scattered or adjacent words. A launch that does no iterations is subtracted.
     """
     return _gather(device, INDEX_TYPES[bits], live, kib, lanes)
 
@@ -142,12 +150,14 @@ def gather(device: Device, bits: int, live: int, kib: int, lanes: str = "scatter
     Sweep(live=[1], kib=KIB, bits=BITS),
     Sweep(live=[16], kib=[512], bits=BITS),
     WideSweep(live=[1, 4, 16], kib=KIB + MORE_KIB, bits=BITS),
-    per="load",
     version=1,
     needs=WIDE_NEEDS,
     notes=INDEX_NOTE,
+    baseline={"bits": 32},
+    headlines={"bits=64, live=1, kib=512": "Chase, 64/32 bits"},
+    **LOADS,
 )
-def chase(device: Device, bits: int, live: int, kib: int) -> Samples:
+def chase(device: Device, bits: Bits, live: Live, kib: Kib) -> Samples:
     """One load by a single work-item that follows `live` chains of indices. The 64-bit table is twice the size."""
     return _chase(device, device.empty(kib * 256, f"u{bits // 8}"), f"INDEX={INDEX_TYPES[bits]}", live, kib)
 
@@ -155,25 +165,31 @@ def chase(device: Device, bits: int, live: int, kib: int) -> Samples:
 @case(
     Sweep(link=["pointer", "offset"], kib=[512]),
     WideSweep(link=["pointer", "offset"], kib=KIB + MORE_KIB),
-    per="load",
     version=1,
-    needs={ALWAYS: [Capability.COARSE_SVM, Capability.ADDRESSES_64]},
+    needs=[Capability.COARSE_SVM, Capability.ADDRESSES_64],
+    **LOADS,
 )
-def svm_chase(device: Device, link: str, kib: int) -> Samples:
+def svm_chase(device: Device, link: Literal["pointer", "offset"], kib: Kib) -> Samples:
     """One load along a list in SVM, linked by real 64-bit pointers or by 32-bit offsets from a base."""
     defines, size = ("INDEX=ulong POINTERS", 2048 * kib) if link == "pointer" else ("INDEX=uint", 1024 * kib)
     return _chase(device, device.shared("coarse", size), defines, 1, kib)
 
 
 @case(
-    Sweep(via=["buffer", "image", "cl1.2"]),
-    # PoCL 5 advertises block reads but cannot link them, which should not fail everyone's default run.
+    Sweep(via=["buffer", "image", "block_read", "cl1.2"]),
     WideSweep(via=["buffer", "image", "block_read", "cl1.2"], kib=[16, 512]),
-    per="load",
     version=1,
     needs={"via=image": [Capability.IMAGES], "via=block_read": [Capability.BLOCK_READS]},
+    known_faults={
+        "via=block_read": KnownFault(
+            r"^Portable Computing Language [4-6]\.",
+            "intel_sub_group_block_read",
+            "PoCL before 7 advertises cl_intel_subgroups, but cannot link its block reads",
+        )
+    },
+    **LOADS,
 )
-def route(device: Device, via: str, kib: int = 16) -> Samples:
+def route(device: Device, via: Literal["buffer", "image", "block_read", "cl1.2"], kib: Kib = 16) -> Samples:
     """`gather(live=32, lanes=adjacent)` with size_t indices, and the proposed ways out of its wide addresses.
 
     These are an image, sub-group block reads, and -cl-std=CL1.2 in place of the device's newest.
@@ -186,12 +202,12 @@ def route(device: Device, via: str, kib: int = 16) -> Samples:
         kib,
         "adjacent",
         fetch,
-        (1, 2) if via == "cl1.2" else None,
+        "-cl-std=CL1.2" if via == "cl1.2" else "",
     )
 
 
-@case(Sweep(kernel=["gather", "chase"]), WideSweep(kernel=["gather", "chase"], kib=KIB), per="load", version=1)
-def process_width(device: Device, kernel: str, kib: int = 512) -> Samples:
+@case(Sweep(kernel=["gather", "chase"]), WideSweep(kernel=["gather", "chase"], kib=KIB), version=1, **LOADS)
+def process_width(device: Device, kernel: Literal["gather", "chase"], kib: Kib = 512) -> Samples:
     """`gather(live=32)` or `chase(live=1)` with size_t indices: true 32-bit pointers under --python32.
 
     A 32-bit process on x86 also has another instruction set, with half the registers.

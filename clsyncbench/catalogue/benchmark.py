@@ -1,0 +1,121 @@
+"""A benchmark is a function with axes. A case is that function with one value for each axis."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from clsyncbench.model.declaration import SECONDS, Declaration, Tag, applying, meets
+from clsyncbench.model.devices import DeviceInfo
+from clsyncbench.model.names import Params, Value, case_name
+from clsyncbench.model.outcomes import CaseAborted
+
+
+@dataclass(frozen=True)
+class KnownFault:
+    """A failure that is shown, but fails no run. Both patterns must be found, and `explanation` says what is wrong."""
+
+    platform_version: str
+    reason: str
+    explanation: str
+
+    def explains(self, device: DeviceInfo, failure: CaseAborted) -> bool:
+        platform = f"{device.platform} {device.driver_version}"
+        return bool(re.search(self.platform_version, platform) and re.search(self.reason, str(failure)))
+
+
+def label_of(argument: Any) -> Value:
+    """What names and records hold of a function's argument."""
+    plain = argument.item() if getattr(argument, "shape", None) == () and hasattr(argument, "item") else argument
+    if type(plain) in (bool, int, str) or (type(plain) is float and math.isfinite(plain)):
+        return cast(Value, plain)
+    return str(getattr(plain, "__name__", None) or re.sub(r" at 0x[0-9a-f]+", "", str(plain)))
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """`points` holds each case's arguments, and whether only --full runs it. `source` is a hash of a user's code."""
+
+    declaration: Declaration
+    measure: Callable[..., Any]
+    points: Sequence[tuple[Mapping[str, Any], bool]]
+    file: Path
+    per: str
+    version: int
+    unit: str = SECONDS
+    source: str = ""
+    only_declared_values: bool = False
+    unpromised: Sequence[str] = ()
+    disturbing: Sequence[str] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    known_faults: Mapping[str, KnownFault] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @functools.cached_property
+    def cases(self) -> list["Case"]:
+        found: dict[str, Case] = {}
+        for arguments, wide in sorted(self.points, key=lambda point: point[1]):
+            made = Case(self, {axis: label_of(argument) for axis, argument in arguments.items()}, wide)
+            found.setdefault(made.name, made)
+        return list(found.values())
+
+    def arguments_for(self, params: Params) -> dict[str, Any]:
+        """The declared objects behind the labels. A value given with -a stands for itself."""
+        declared = {(axis, repr(label_of(value))): value for point, _ in self.points for axis, value in point.items()}
+        arguments = {}
+        for axis, label in params.items():
+            example = self.points[0][0][axis]
+            # In place of a NumPy scalar comes another of its type, which is how a kernel will get it.
+            like = (
+                type(example)
+                if hasattr(example, "dtype") and getattr(example, "shape", None) == ()
+                else lambda same: same
+            )
+            arguments[axis] = declared[key] if (key := (axis, repr(label))) in declared else like(label)
+        return arguments
+
+
+@dataclass(frozen=True)
+class Case:
+    benchmark: Benchmark
+    params: Params
+    wide: bool = False
+
+    @functools.cached_property
+    def name(self) -> str:
+        return case_name(self.benchmark.name, self.params)
+
+    @property
+    def asv_name(self) -> str:
+        return case_name(self.benchmark.declaration.asv_name, self.params)
+
+    @property
+    def needs(self) -> list[str]:
+        return self.benchmark.declaration.needed_by(self.params)
+
+    def has(self, tag: Tag) -> bool:
+        return self.benchmark.declaration.has(tag, self.params)
+
+    @property
+    def guaranteed(self) -> bool:
+        """Does the specification promise that this works on a device that advertises its needs?"""
+        return not any(meets(self.params, condition) for condition in self.benchmark.unpromised)
+
+    @property
+    def disturbs(self) -> bool:
+        """Does it leave a driver slower for the rest of the process? Then it runs last."""
+        return any(meets(self.params, condition) for condition in self.benchmark.disturbing)
+
+    @property
+    def note(self) -> str:
+        return "; ".join(applying(self.benchmark.notes, self.params))
+
+    def known_fault(self, device: DeviceInfo, failure: CaseAborted) -> str:
+        faults = applying(self.benchmark.known_faults, self.params)
+        return next((fault.explanation for fault in faults if fault.explains(device, failure)), "")

@@ -1,0 +1,71 @@
+"""What a benchmark means. Records keep it, so that nothing needs to recognise a case by its name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import TypeVar
+
+from clsyncbench.model.names import Params, Value
+
+T = TypeVar("T")
+# The condition that every case of a benchmark meets. The others read "axis=value" or "axis=value, axis=value".
+ALWAYS = ""
+SECONDS = "seconds"
+
+
+class Tag(StrEnum):
+    SIGNAL = auto()  # A way for the host to signal a kernel and hear back. Reports rank these.
+    COMMON = auto()  # A signal that so many programs use that the plot of tails always shows it.
+    RESIDENT = auto()  # Its time leaves out the kernel's launch.
+    FLOOR = auto()  # A bound that no signal can beat.
+    GPU_FLOOR = auto()  # The same, unless the device is the host's own cores.
+    CONTROL = auto()  # No driver takes part, so it is never a regression.
+    DOCTOR = auto()  # `clsyncbench doctor` runs it.
+    ANY_DISTANCE = auto()  # The distance between the host's cores does not move it.
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A further figure that a case notes beside its time. `unit` is "seconds", "share", or a word such as "bytes"."""
+
+    unit: str
+    label: str = ""
+
+
+def meets(params: Mapping[str, Value], condition: str) -> bool:
+    if condition == ALWAYS:
+        return True
+    pairs = (part.partition("=") for part in condition.split(", "))
+    return all(axis in params and str(params[axis]) == value for axis, _, value in pairs)
+
+
+def applying(by_condition: Mapping[str, T], params: Mapping[str, Value]) -> list[T]:
+    return [value for condition, value in by_condition.items() if meets(params, condition)]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """`needs`, `tags` and `headlines` go by condition. `baseline` has one axis, and the value that ratios are to.
+
+    `bytes_axis` is the axis that says what an operation moves, and `kib_axis` the one for the working set.
+    """
+
+    name: str
+    asv_name: str
+    description: str = ""
+    axes: tuple[str, ...] = ()
+    defaults: Params = field(default_factory=dict)
+    baseline: Params = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    needs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    headlines: dict[str, str] = field(default_factory=dict)
+    bytes_axis: str = ""
+    kib_axis: str = ""
+    kernel_file: str = ""
+
+    def has(self, tag: Tag, params: Mapping[str, Value]) -> bool:
+        return any(tag in tags and meets(params, condition) for condition, tags in self.tags.items())
+
+    def needed_by(self, params: Mapping[str, Value]) -> list[str]:
+        return [capability for needs in applying(self.needs, params) for capability in needs]

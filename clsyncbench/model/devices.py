@@ -1,0 +1,34 @@
+"""What a driver says of a device, and what the doctor finds out about it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["cpu", "gpu", "accelerator", "simulator"]
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """The driver's own strings, untouched. `uuid` is a hash, since the UUID itself is a serial number."""
+
+    platform: str
+    platform_version: str
+    name: str
+    vendor: str
+    version: str
+    driver_version: str
+    opencl_c_version: str
+    kind: Kind
+    compute_units: int
+    address_bits: int
+    pci_address: str
+    pci_product: str
+    capabilities: tuple[str, ...]
+    uuid: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`answer` is an outcome's name where the experiment itself could not be done."""
+
+    answer: str
+    detail: str = ""

@@ -1,0 +1,185 @@
+"""One case's figures, run after run, and the judging of its newest run against the earlier ones."""
+
+import bisect
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clsyncbench.records.schema import Result
+from clsyncbench.stats.distance import at_distance, distances
+from clsyncbench.stats.historical import Chart, Levels, Prior
+from clsyncbench.stats.intervals import MIN_VALUES, Floats
+from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, Judgement, Verdict, combined, judge_estimate
+
+# How much a median differs from night to night beyond its processes' error. See docs/figures.md.
+PAIRED_PRIOR, UNPAIRED_PRIOR = Prior(0.01, 8), Prior(0.015, 4)
+# With fewer earlier runs than this, a case's own noise is unknown, and only a gross change can be told from it.
+MIN_HISTORY, UNKNOWN_PRIOR = 5, Prior(0.08, 8)
+FURTHER_PRIOR = Prior(0.2, 8)
+OTHER_DISTANCE = "no earlier run met the host's cores at this distance, so there is no ratio"
+
+
+def further_figures(result: Result) -> tuple[float, ...]:
+    """One for each of FURTHER_MEASURES, with its floor added, or NaN."""
+    if not result.histogram:
+        return (math.nan,) * len(FURTHER_MEASURES)
+    growth = math.nan if result.growth_bytes is None else result.growth_bytes + FURTHER_MEASURES[2].floor
+    # The usual process's p99, since the pooled one is set by the worst.
+    p99_s = sorted(result.p99s_s)[len(result.p99s_s) // 2] if result.p99s_s and result.p99_s else result.p99_s
+    return p99_s or math.nan, result.cpu_s or math.nan, growth
+
+
+class Timeline:
+    """Runs are numbered by their place in the machine's history. `values` holds every process, run after run."""
+
+    def __init__(self) -> None:
+        self.runs, self.counts = array("i"), array("i")
+        self.values, self.trips_ns, self.further = array("d"), array("d"), array("d")
+
+    def add(self, number: int, values: Sequence[float], trips_ns: Sequence[int], further: Sequence[float]) -> None:
+        self.runs.append(number)
+        self.counts.append(len(values))
+        self.values.extend(values)
+        self.trips_ns.extend(trips_ns or [0] * len(values))
+        self.further.extend(further)
+
+    def add_result(self, number: int, result: Result) -> None:
+        self.add(number, result.medians_s or result.values, result.core_trips_ns, further_figures(result))
+
+    def padded(self, flat: "array[float]") -> Floats:
+        counts = np.array(self.counts)
+        rows = np.full((len(counts), counts.max()), np.nan)
+        rows[np.arange(counts.max()) < counts[:, None]] = flat
+        return rows
+
+
+@dataclass(frozen=True)
+class AtDistance:
+    """The runs that met one distance between cores, as places in the timeline, and their processes' logarithms."""
+
+    trip_ns: float
+    places: NDArray[np.int64]
+    rows: Floats
+
+
+def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float] = ()) -> Iterator[AtDistance]:
+    """For each of the distances given, or else of those that the newest run met."""
+    values = timeline.padded(timeline.values)
+    logs = np.log(np.where(values > 0, values, np.nan))
+    trips = np.zeros_like(values) if any_distance else timeline.padded(timeline.trips_ns)
+    for trip_ns in [0.0] if any_distance else trips_ns or distances(trips[-1, : timeline.counts[-1]]):
+        rows = np.where(at_distance(trips, trip_ns), logs, np.nan)
+        if len(places := np.flatnonzero(~np.isnan(rows).all(axis=1))):
+            yield AtDistance(trip_ns, places, rows[places])
+
+
+@dataclass(frozen=True)
+class Trend:
+    """`first` is the oldest run that the newest was held against, and `since` the one where a slowdown began."""
+
+    judgement: Judgement
+    first: int
+    since: int
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`error_rate` is one case's share of the chance of a false `slower`."""
+
+    error_rate: float
+    min_ratio: float
+    prior: Prior | None = None
+
+    def chart(self, levels: Levels, prior: Prior, tail: float, min_ratio: float = 1) -> Chart:
+        return Chart(levels, prior, tail, math.log(max(self.min_ratio, min_ratio)))
+
+    def median_chart(self, met: AtDistance) -> Chart:
+        prior = self.prior or (UNPAIRED_PRIOR if len(met.places) > MIN_HISTORY else UNKNOWN_PRIOR)
+        return self.chart(Levels.of_processes(met.rows), prior, MEDIAN.tail(self.error_rate))
+
+
+def _first_place(places: NDArray[np.int64], timeline: Timeline, start: int) -> int | None:
+    """Where the baseline starts among these runs, if the newest run is among them and is not that one."""
+    first = int(np.searchsorted(places, max(0, bisect.bisect_right(timeline.runs, start) - 1)))
+    return first if first < len(places) - 1 and places[-1] == len(timeline.runs) - 1 else None
+
+
+def _trend(
+    base: Judgement,
+    timeline: Timeline,
+    places: NDArray[np.int64],
+    chart: Chart,
+    first: int,
+    rules: Rules,
+    index: int | None,
+) -> Trend:
+    measure, change = MEDIAN if index is None else FURTHER_MEASURES[index], chart.newest(first)
+    judgement = judge_estimate(base, measure, change.estimate, rules.error_rate, rules.min_ratio)
+    if change.is_standing:
+        judgement = replace(judgement, verdict=Verdict.SLOWER, suspicious=False)
+    before, after = (math.exp(level) - measure.floor for level in (change.baseline, chart.levels.values[-1]))
+    runs = (timeline.runs[places[place]] for place in (first, change.since))
+    return Trend(replace(judgement, before=max(0.0, before), after=max(0.0, after)), *runs)
+
+
+def _further_trends(
+    base: Judgement, timeline: Timeline, start: int, rules: Rules, any_distance: bool
+) -> Iterator[Trend]:
+    figures = np.array(timeline.further).reshape(len(timeline.runs), -1)
+    for index, measure in enumerate(FURTHER_MEASURES):
+        column = figures[:, index]
+        if not (column[-1] > measure.min_ratio * column).any():
+            continue
+        # A run has one such figure, which is taken to be at the distance of most of its processes.
+        trips = np.zeros((len(column), 1)) if any_distance else timeline.padded(timeline.trips_ns)
+        places = np.flatnonzero((column > 0) & at_distance(np.nanmedian(trips, axis=1), np.nanmedian(trips[-1])))
+        if (first := _first_place(places, timeline, start)) is not None:
+            levels = Levels.of_runs(np.log(column[places]))
+            chart = rules.chart(levels, FURTHER_PRIOR, measure.tail(rules.error_rate), measure.min_ratio)
+            yield _trend(base, timeline, places, chart, first, rules, index)
+
+
+def _judge_constant(base: Judgement, timeline: Timeline, start: int, rules: Rules) -> Trend | None:
+    """A tracked count that has never varied needs no statistics, and may be 0, which has no logarithm."""
+    first = max(0, bisect.bisect_right(timeline.runs, start) - 1)
+    values = timeline.padded(timeline.values)[first:]
+    levels = values[:, 0]
+    if (
+        timeline.counts[-1] < MIN_VALUES
+        or (np.nanmin(values, axis=1) != np.nanmax(values, axis=1)).any()
+        or levels.min() > 0
+    ):
+        return None
+    before, after, changed = float(levels[0]), float(levels[-1]), np.flatnonzero(levels != levels[-1])
+    is_change = abs(after - before) > (rules.min_ratio - 1) * abs(before)
+    verdict = (Verdict.SLOWER if after > before else Verdict.FASTER) if is_change else Verdict.SAME
+    since = timeline.runs[first + (int(changed[-1]) + 1 if len(changed) else 0)]
+    return Trend(
+        replace(base, verdict=verdict, measure=MEDIAN.name, before=before, after=after), timeline.runs[first], since
+    )
+
+
+def judge_newest(base: Judgement, timeline: Timeline, start: int, rules: Rules, any_distance: bool) -> Trend:
+    """Against a baseline that begins with the last run up to number `start`. There must be a later run."""
+    newest = timeline.runs[-1]
+    if min(timeline.values) <= 0 and (constant := _judge_constant(base, timeline, start, rules)):
+        return constant
+    trends = [
+        _trend(base, timeline, met.places, rules.median_chart(met), first, rules, None)
+        for met in by_distance(timeline, any_distance)
+        if (first := _first_place(met.places, timeline, start)) is not None
+    ]
+    if not trends:
+        reason = OTHER_DISTANCE if min(timeline.values) > 0 else "a value that is not over 0, and varies, has no ratio"
+        return Trend(replace(base, verdict=Verdict.INCONCLUSIVE, reason=reason), newest, newest)
+
+    def doubt(trend: Trend) -> tuple[bool, float]:
+        return trend.judgement.verdict is not Verdict.SLOWER, (trend.judgement.high or 1) / (trend.judgement.low or 1)
+
+    median, further = min(trends, key=doubt), list(_further_trends(base, timeline, start, rules, any_distance))
+    whole = combined(median.judgement, [trend.judgement for trend in further])
+    return replace(next((trend for trend in further if trend.judgement is whole), median), judgement=whole)
