@@ -24,7 +24,7 @@ from clsyncbench.model.text import log_safe, one_line, slug
 from clsyncbench.records.registry import DeviceRegistry, HistoryKey
 from clsyncbench.records.schema import Run, has_fault
 from clsyncbench.reports.console import progress, say
-from clsyncbench.reports.results import summary_of, why_not
+from clsyncbench.reports.results import summary_of
 from clsyncbench.workflows import requests
 from clsyncbench.workflows.settings import machine_name
 
@@ -145,7 +145,7 @@ def run_and_show(conf: Any, args: Namespace, asv_run: Callable[..., Any]) -> int
     for target in run.targets:
         log.info(log_safe(one_line(summary_of(run, target))))
         for result in (result for result in target.results if result.known_fault):
-            log.info(log_safe(one_line(f"{result.name}: {why_not(result)}")))
+            log.info(log_safe(one_line(f"{result.name}: {result.cause}")))
     for problem in run.problems:
         (log.info if problem.expected else log.error)(log_safe(one_line(f"Driver {problem.driver}: {problem.reason}")))
     if not args.dry_run:

@@ -95,6 +95,14 @@ class Result(Part, frozen=True):
         return self.sets or range(self.processes)
 
     @property
+    def cause(self) -> str:
+        """The outcome with its reason. Of a traceback only the last line, and of a known fault what is known."""
+        if self.known_fault:
+            return f"{self.outcome}, a known fault: {self.known_fault}"
+        reason = self.reason.rpartition("\n")[2] if self.outcome is Outcome.ERROR else self.reason
+        return f"{self.outcome}: {reason}"
+
+    @property
     def is_fault(self) -> bool:
         return self.outcome.failed and not self.known_fault
 

@@ -17,7 +17,7 @@ from clsyncbench.records.published import short
 from clsyncbench.records.registry import HistoryKey
 from clsyncbench.records.schema import Result
 from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
-from clsyncbench.reports.results import median_of, why_not
+from clsyncbench.reports.results import median_of
 from clsyncbench.stats.distance import SAME_FACTOR, nearest_met
 from clsyncbench.stats.intervals import interval_rank
 from clsyncbench.verdicts.check import ERROR_RATE
@@ -35,7 +35,7 @@ def as_script(name: str, value: Any) -> bytes:
 
 def _cell(result: Result) -> dict[str, Any]:
     if result.figure is None:
-        return {"text": why_not(result)}
+        return {"text": result.cause}
     numbers = {"median": result.figure, "low": result.ci_low_s, "high": result.ci_high_s, "trip": result.core_trip_ns}
     return {"text": median_of(result), "version": result.version, "source": result.source, **numbers}
 
@@ -139,7 +139,7 @@ def _case_data(case: CaseHistory, curve: _Curve, trip_ns: float) -> dict[str, An
         "trip": round(trip_ns),
         "edits": case.edits,
         "gaps": failures if curve.runs else [],
-        "reason": why_not(case.latest) if case.latest.figure is None else left_out,
+        "reason": case.latest.cause if case.latest.figure is None else left_out,
     }
 
 

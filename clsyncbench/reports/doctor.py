@@ -6,7 +6,6 @@ from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Declarations, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.findings import answer_table, question_table, visibility_table
-from clsyncbench.reports.results import why_not
 from clsyncbench.reports.tables import Table
 from clsyncbench.workflows.doctor import Diagnosis
 
@@ -42,7 +41,7 @@ def _features(target: Target, declared: Declarations) -> Table:
         needing = [
             result for result in target.results if capability in declared[result.benchmark].needed_by(result.params)
         ]
-        return next((why_not(result) for result in needing if not result.median_s), "yes")
+        return next((result.cause for result in needing if not result.median_s), "yes")
 
     in_place = next((result.details["in_place"] for result in target.results if "in_place" in result.details), None)
     order = (
@@ -55,7 +54,7 @@ def _features(target: Target, declared: Declarations) -> Table:
         ["Do pipes work?", "if advertised", works(Capability.PIPES)],
         ["Do packets arrive in order?", "not across work-groups", order],
         *(
-            [f"Does {r.name} work?", "yes" if r.guaranteed else "no", why_not(r)]
+            [f"Does {r.name} work?", "yes" if r.guaranteed else "no", r.cause]
             for r in target.results
             if r.outcome.failed
         ),

@@ -9,7 +9,7 @@ from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
 from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
-from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of, why_not
+from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.tables import Table
 
@@ -56,7 +56,7 @@ def capability_table(target: Target, results: Sequence[Result], declared: Declar
         if capability not in target.device.capabilities:
             rows.append([need, "no", "not tried"])
         elif failed:
-            rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {why_not(failed)[:200]}"])
+            rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {failed.cause[:200]}"])
         elif tried:
             rows.append([need, "yes", f"yes ({outcome_counts(tried)})"])
         else:

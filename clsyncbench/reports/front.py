@@ -9,7 +9,7 @@ from clsyncbench.model.declaration import Declaration, meets
 from clsyncbench.records.schema import Result, is_noisy
 from clsyncbench.reports import units
 from clsyncbench.reports.archive import Archive, Snapshot
-from clsyncbench.reports.results import baseline_ratio, bytes_of, cores_moved, interval_of, median_of, why_not
+from clsyncbench.reports.results import baseline_ratio, bytes_of, cores_moved, interval_of, median_of
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.tables import Table
 from clsyncbench.reports.verdicts import explanation, headline, ratio_of
@@ -46,7 +46,7 @@ def _figure(snapshot: Snapshot, result: Result | None) -> Figure:
     if result is None:
         return Figure("", "not measured")
     if result.figure is None:
-        return Figure("", why_not(result).replace("unsupported: the driver does not advertise", "has no")[:120])
+        return Figure("", result.cause.replace("unsupported: the driver does not advertise", "has no")[:120])
     declaration, low_s, high_s = snapshot.declared[result.benchmark], result.ci_low_s, result.ci_high_s
     if not declaration.baseline.items() <= result.params.items():
         ratio, _, interval = (

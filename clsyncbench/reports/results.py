@@ -50,14 +50,6 @@ def cpu_of(result: Result) -> str:
     return "not measured" if result.cpu_s is None else units.duration(result.cpu_s)
 
 
-def why_not(result: Result) -> str:
-    """Of a traceback only the last line, and of a known fault only what is known."""
-    if result.known_fault:
-        return f"{result.outcome}, a known fault: {result.known_fault}"
-    reason = result.reason.rpartition("\n")[2] if result.outcome is Outcome.ERROR else result.reason
-    return f"{result.outcome}: {reason}"
-
-
 def baseline_ratio(result: Result) -> str:
     details = result.details
     return units.ratio(details["ratio"], details.get("ratio_low"), details.get("ratio_high"))
@@ -112,7 +104,7 @@ def _table(results: Sequence[Result], declaration: Declaration) -> Table:
     errors = (result.reason for result in results if result.outcome is Outcome.ERROR)
     tracebacks = list(dict.fromkeys(reason for reason in errors if "\n" in reason))
     if len({(result.outcome, result.reason) for result in results}) == 1 and first.outcome is not Outcome.OK:
-        return Table(title, sentences=[why_not(first)], commands=tracebacks)
+        return Table(title, sentences=[first.cause], commands=tracebacks)
     axes = list(dict.fromkeys(axis for result in results for axis in result.params))
     columns: dict[str, Callable[[Result], str]] = {"median": median_of, "95% interval": interval_of}
     if any(result.histogram for result in results):
@@ -124,7 +116,7 @@ def _table(results: Sequence[Result], declaration: Declaration) -> Table:
     columns[""] = lambda result: remarks(result, declaration)
     rows = [
         [str(result.params.get(axis, "")) for axis in axes]
-        + ([cell(result) for cell in columns.values()] if result.outcome is Outcome.OK else [why_not(result)])
+        + ([cell(result) for cell in columns.values()] if result.outcome is Outcome.OK else [result.cause])
         for result in _in_axis_order(results, axes, declaration)
     ]
     return Table(title, [*axes, *columns], rows, commands=tracebacks)

@@ -33,6 +33,8 @@ LINK_NEEDS = {
 }
 MAX_LINKS = 256  # Their events lie in the stopwatch's scratch space.
 HELD_NS = 50_000
+# Memory comes in pages, so among fewer launches one page looks like a leak.
+MIN_LAUNCHES_FOR_GROWTH = 16
 # A device's clock can tick as slowly as a stage lasts, so a stage's median is over means of so many.
 STAGE_GROUP = 8
 
@@ -89,7 +91,8 @@ def time_launches(*kernels: Kernel, wait: str = "finish", idle_s: float = 0) -> 
             before = linux.memory_in_use()
             timings = run_launches(kernel, loop, budget_s)
             grown = max(np.subtract(linux.memory_in_use(), before)) - timings.all_s.nbytes
-        return replace(timings.singles(), growth_bytes=max(0, int(grown)) / len(timings))
+        growth = max(0, int(grown)) / len(timings) if len(timings) >= MIN_LAUNCHES_FOR_GROWTH else None
+        return replace(timings.singles(), growth_bytes=growth)
 
     return time_slices(device, measure, max(3, len(kernels)), budget_factor=2 if len(kernels) > 1 else 1)
 

@@ -43,6 +43,11 @@ class _Process:
         return max(1, round(trip_s * 1e9)) if (trip_s := self.typical("core_trip_s")) else None
 
     @property
+    def growth_bytes(self) -> float | None:
+        """The least of its slices: a leak shows in every one, and a pool that fills only in the first."""
+        return min((part.growth_bytes for part in self.slices if part.growth_bytes is not None), default=None)
+
+    @property
     def bins(self) -> list[tuple[int, int]]:
         return [pair for part in self.slices for pair in part.histogram]
 
@@ -175,12 +180,12 @@ class CaseAccumulator:
             **_tails(shown),
             median_s=medians[0],
             cpu_s=_median_of(process.typical("cpu_s") for process in shown),
-            growth_bytes=_median_of(process.typical("growth_bytes") for process in processes),
+            growth_bytes=_median_of(process.growth_bytes for process in processes),
             medians_s=medians,
             core_trips_ns=trips_ns,
             p99s_s=_for_each(histogram.tail_s(histogram.pool(one.bins)) if one.bins else None for one in processes),
             cpus_s=_for_each(process.typical("cpu_s") for process in processes) if has_singles else (),
-            growths_bytes=_for_each(process.typical("growth_bytes") for process in processes),
+            growths_bytes=_for_each(process.growth_bytes for process in processes),
         )
         return published.at(result, trip_ns)
 

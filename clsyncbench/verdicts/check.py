@@ -264,7 +264,8 @@ class Checker:
                 else:
                     yield f"{said}."
             elif (
-                self.history.newest.reference
+                numbers[-1] == len(self.history.runs) - 1
+                and self.history.newest.reference
                 and self.history.newest.mode == "default"
                 and device.target.spec != self.history.newest.reference
             ):

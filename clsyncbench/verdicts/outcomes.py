@@ -18,12 +18,10 @@ def judge_outcome(base: Judgement, before: Outcome | None, after: Result) -> Jud
         return (
             None if before in (Outcome.OK, None) else replace(base, verdict=Verdict.GAINED, reason=f"it was {before}")
         )
-    judgement = replace(
-        base, verdict=Verdict.UNJUDGED, outcome=after.outcome, reason=f"{after.outcome}: {after.reason}"
-    )
+    judgement = replace(base, verdict=Verdict.UNJUDGED, outcome=after.outcome, reason=after.cause)
     if not after.outcome.failed:
         is_lost = before is Outcome.OK and not may_be_bad_luck(after)
         return replace(judgement, verdict=Verdict.LOST) if is_lost else judgement
     if after.known_fault and before is not Outcome.OK:
-        return replace(judgement, verdict=Verdict.KNOWN, reason=f"{after.outcome}: {after.known_fault}")
+        return replace(judgement, verdict=Verdict.KNOWN)
     return replace(judgement, verdict=Verdict.KNOWN if before and before.failed else Verdict.FAILED)
