@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     )
     from clsyncbench.model.capabilities import Capability as Capability
     from clsyncbench.model.declaration import ALWAYS as ALWAYS, Metric as Metric, Tag as Tag
-    from clsyncbench.model.outcomes import NotSeen as NotSeen, Outcome as Outcome, require as require, verify as verify
+    from clsyncbench.model.outcomes import (
+        NotSeen as NotSeen,
+        Outcome as Outcome,
+        SetupError as SetupError,
+        require as require,
+        verify as verify,
+    )
     from clsyncbench.native.pingpong import LINE_WORDS as LINE_WORDS
     from clsyncbench.opencl.device import Device as Device
     from clsyncbench.opencl.kernel import Kernel as Kernel
@@ -56,7 +62,7 @@ _HOMES = {
     "catalogue.declaring": ["Sweep", "WideSweep", "case"],
     "model.capabilities": ["Capability"],
     "model.declaration": ["ALWAYS", "Metric", "Tag"],
-    "model.outcomes": ["NotSeen", "Outcome", "require", "verify"],
+    "model.outcomes": ["NotSeen", "Outcome", "SetupError", "require", "verify"],
     "native.pingpong": ["LINE_WORDS"],
     "opencl.device": ["Device"],
     "opencl.kernel": ["Kernel"],

@@ -4,21 +4,26 @@ import platform
 import re
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 
-from clsyncbench.drivers.download import installed_prefix
-from clsyncbench.drivers.locate import libraries_at
-from clsyncbench.drivers.spec import parse_spec
+from clsyncbench.catalogue.loading import built_in
 from clsyncbench.records import store
+from tools.faults import build_faulty, library_of
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
-FINISH = "roundtrip.launch(wait=finish)"
+FROZEN = ROOT / "tests" / "records"
+CATALOGUE = built_in()
+CASES = CATALOGUE.cases
+FINISH, EVENT, CONTROL = "roundtrip.launch(wait=finish)", "roundtrip.launch(wait=event)", "pingpong.host_threads"
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="Intel's runtime needs an x86-64 processor")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -57,7 +62,8 @@ class User:
                 out, err = process.communicate(timeout=1200)
             finally:
                 process.kill()
-        assert "Traceback" not in out + err, out + err
+        # A result's reason may hold the traceback of a case, but none of ours may be printed.
+        assert "Traceback" not in err and not re.search(r"(?m)^Traceback", out), out + err
         failures = re.findall(r'"outcome":"(?!ok|unsupported).*?"median_s"', out)
         assert process.returncode == status, f"{failures or out[-2000:]}\n{err[-2000:]}"
         return subprocess.CompletedProcess(command, status, out, err)
@@ -81,12 +87,10 @@ class User:
     def processes(self):
         """Whatever is still alive of what this user started."""
         alive = []
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if os.fsencode(f"TMPDIR={self.temporary}") in (process / "environ").read_bytes():
-                    alive.append(int(process.name))
-            except OSError:
-                continue
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("TMPDIR", "").startswith(str(self.temporary)):
+                    alive.append(process)
         return alive
 
 
@@ -95,8 +99,11 @@ def user(tmp_path):
     return User(tmp_path)
 
 
-def library_of(spec):
-    return libraries_at(installed_prefix(parse_spec(spec), print))[0]
+def wait_until(condition):
+    give_up = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.02)
 
 
 @pytest.fixture(scope="session")
@@ -109,13 +116,6 @@ def plant(tmp_path, pocl):
     """Build a driver that is PoCL with one fault, always at the same path."""
 
     def build(fault="NONE", **settings):
-        defines = [f"-D{name}={json.dumps(value)}" for name, value in {"REAL": pocl, **settings}.items()]
-        library = tmp_path / "libfaulty.so"
-        library.unlink(missing_ok=True)
-        source = ROOT / "tests" / "faulty_driver.c"
-        subprocess.run(
-            ["cc", "-shared", "-fPIC", "-w", f"-DFAULT={fault}", *defines, "-o", library, source], check=True
-        )
-        return library
+        return build_faulty(tmp_path / "libfaulty.so", fault, **{"REAL": pocl, **settings})
 
     return build

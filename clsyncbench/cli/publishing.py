@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from clsyncbench.cli import options
 from clsyncbench.model.outcomes import SetupError
@@ -39,12 +40,12 @@ def report(output: Path, form: str, device: str, with_asv: bool, results: Path) 
     from clsyncbench.reports.archive import read_archive
     from clsyncbench.reports.device import device_tables
 
+    if form != "html" and click.get_current_context().get_parameter_source("output") is not ParameterSource.DEFAULT:
+        raise SetupError(f"--output is the site's folder, and --format {form} prints; redirect it with >")
     archive = read_archive(results, warn)
     if device:
         archive.keep_only(device)
     if form != "html":
-        if click.get_current_context().get_parameter_source("output") is not click.core.ParameterSource.DEFAULT:
-            raise SetupError(f"--output is the site's folder, and --format {form} prints; redirect it with >")
         return show(
             [table for snapshot in archive.current for table in device_tables(snapshot)], markdown=form == "markdown"
         )

@@ -5,12 +5,10 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import pytest
-from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
-from clsyncbench import catalogue
 from clsyncbench.model.outcomes import Outcome
-from tests.conftest import FINISH, ROOT, User
+from tests.conftest import CASES, CATALOGUE, FINISH, FROZEN, User
 from tools import synthetic
 
 HOSTILE = "<img src=x onerror=alert(1)></script>$\\frac{$ | [a](b) ../\x1b[2J"
@@ -21,8 +19,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def author(tmp_path_factory):
     """The reference runs, and a made-up machine with a step, a quick run, another method and hostile names."""
     user = User(tmp_path_factory.mktemp("site"))
-    shutil.copytree(ROOT / "results", user.results)
-    finish, event, poll = catalogue.select(["roundtrip.launch"])[:3]
+    shutil.copytree(FROZEN / "format1", user.results)
+    finish, event, poll = CATALOGUE.select(["roundtrip.launch"])[:3]
     for night in range(12):
         level = 1e-6 * (1 + (night >= 8))
         results = [
@@ -31,7 +29,7 @@ def author(tmp_path_factory):
             synthetic.no_number(poll, Outcome.BUILD_FAILED, HOSTILE),
             synthetic.result(poll, [1e-6] * 10, params={"wait": HOSTILE}),
         ]
-        device = replace(synthetic.DEVICE, name=HOSTILE, driver_version=f"1.{9 + (night >= 8)}")
+        device = synthetic.device(name=HOSTILE, driver_version=f"1.{9 + (night >= 8)}")
         user.store(synthetic.run(night, synthetic.target(results, device), label=HOSTILE))
     user.store(synthetic.run(12, synthetic.target(results, device), mode="quick"))
     user("report", "--output", "a sub/path")
@@ -123,9 +121,20 @@ def test_the_front_page_shows_the_regression_and_names_stay_text(author, site, p
     assert "\\<img" in pasted and " <img" not in pasted and "[a](b)" not in pasted
 
 
+def test_the_site_can_be_of_one_device_alone(author):
+    author("report", "--device", "NVIDIA", "--output", "chosen")
+    pages = [
+        path
+        for path in (author.folder / "chosen").rglob("*")
+        if path.suffix in (".html", ".md", ".json") or path.parent.name == "data"
+    ]
+    assert any("H100" in path.read_text() for path in pages)
+    assert [path for path in pages if "EPYC" in path.read_text() or "pocl" in str(path)] == []
+
+
 def test_report_touches_only_its_own_files(user):
     assert "clsyncbench run" in user("report", status=2).stderr
-    results = [synthetic.result(catalogue.by_name()[FINISH], [1e-6])]
+    results = [synthetic.result(CASES[FINISH], [1e-6])]
     gone, _ = user.store(*(synthetic.run(0, synthetic.target(results), machine=name) for name in ("gone", "kept")))
     site = user.folder / "site"
     mine = [site / "notes.txt", site / "devices" / "mine.html", site / "asv" / "mine.json"]

@@ -4,20 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from datetime import timedelta
 
 import pytest
 
 from clsyncbench.records import store
-from tests.conftest import FINISH
-
-
-def wait_until(condition):
-    give_up = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.05)
+from tests.conftest import FINISH, wait_until
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -32,6 +32,8 @@ def test_a_path_is_known_by_an_alias():
         (["run", "--label", "x" * 500], "at most 200"),
         (["run", "--driver", "pocl", "--device", "abacus"], "matches none of"),
         (["run", "--driver", "system"], "no OpenCL driver is installed"),
+        (["run", "--driver", "~nosuchuser/x.so"], "no such user"),
+        (["report", "--format", "text", "--output", "x"], "redirect"),
         (["check", "--max-age", "soon"], "36h"),
     ],
 )
@@ -100,14 +102,15 @@ def test_the_doctor_explains_each_registration_and_ends_with_a_method(user, pocl
 
 
 def test_the_doctor_sees_planted_faults(user, plant):
-    def findings(driver):
+    def findings(driver, status=0):
         return {
             key: found["answer"]
-            for key, found in user.json("doctor", "--driver", driver)["targets"][0]["findings"].items()
+            for key, found in user.json("doctor", "--driver", driver, status=status)["targets"][0]["findings"].items()
         }
 
     sound = findings(plant())
     assert (sound["timestamps"], sound["finish_waits"], sound["beside_host"]) == ("yes", "yes", "yes")
+    assert findings(plant("EARLY_AFTER_FLUSH"), status=1)["finish_waits"] == "no"
     assert findings(plant("WRONG_TIMESTAMPS"))["timestamps"] == "no"
     assert findings(plant("NO_SVM_ATOMICS"))["visibility/svm/atomic"] == "unsupported"
     user.variables["POCL_DEVICES"] = "basic"

@@ -4,15 +4,17 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from clsyncbench.catalogue.pipes import BROKEN, ring_state
 
+from benchmarks.pipes import BROKEN, ring_state
+from clsyncbench import Device
 from clsyncbench.opencl import inventory
-from clsyncbench.opencl.device import Device
-from clsyncbench.opencl.kernel import Kernel
-from clsyncbench.opencl.programs import source_of
+from clsyncbench.opencl.context import CaseScope
 
 GROUPS, TURNS = 8, 20_000
 MIXED = """
+#include "portable.h"
+#include "ring.h"
+
 kernel void mixed(global uint *ring, global uint *blocks, global uint *sent, global uint *received,
                   global uint *refusals, uint turns)
 {
@@ -32,19 +34,14 @@ kernel void mixed(global uint *ring, global uint *blocks, global uint *sent, glo
 }
 """
 
-device = Device(inventory.all_devices()[0], Path(tempfile.mkdtemp()), lambda phase: "")
-program = device.programs.from_source(
-    source_of("portable.h") + source_of("ring.h") + MIXED, device.programs.options("")
-)
-ring, sent, received = (
-    device.upload(ring_state(4)),
-    device.zeros(GROUPS * TURNS),
-    device.zeros(GROUPS * TURNS),
-)
-refusals = device.zeros(2)
-with device.case_scope():
-    Kernel(device, program, "", "mixed", GROUPS, 1, False).given(
-        ring, device.zeros(4), sent, received, refusals, TURNS
+folder = Path(tempfile.mkdtemp())
+(folder / "mixed.cl").write_text(MIXED)
+device = Device(inventory.all_devices()[0], folder)
+with device.running(CaseScope(folder=folder)):
+    ring, refusals = device.upload(ring_state(4)), device.zeros(2)
+    sent, received = device.zeros(GROUPS * TURNS), device.zeros(GROUPS * TURNS)
+    device.kernel(
+        "mixed.cl", "mixed", ring, device.zeros(4), sent, received, refusals, TURNS, items=GROUPS, group=1
     ).run()
     assert ring.read()[BROKEN] == 0
     assert refusals.read().min() > 1000

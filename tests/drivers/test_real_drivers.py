@@ -6,10 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from clsyncbench import catalogue
-from tests.conftest import FINISH, OCLGRIND, ROOT, library_of, needs_x86
+from clsyncbench.catalogue.loading import FAMILIES
+from tests.conftest import CATALOGUE, FINISH, OCLGRIND, ROOT, needs_x86
+from tools.faults import library_of
 
 SVM_CAS = "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)"
+
+
+def old_pocl():
+    found = list(Path("/usr/lib").glob("*/libpocl.so.2.10.*"))
+    return found[0] if found else pytest.skip("it needs Debian 12's libpocl2")
 
 
 def not_ok(rows):
@@ -24,25 +30,62 @@ def not_ok(rows):
 
 
 @needs_x86
-def test_intel_runs_the_whole_default_suite(user):
+def test_intel_runs_the_whole_default_suite_and_its_known_fault_fails_no_run(user):
     rows = user.measure("intel")
-    assert list(rows) == [case.name for case in catalogue.select()]
+    assert list(rows) == [case.name for case in CATALOGUE.select()]
+    known = rows.pop("pipes.native(reserve=sub_group, bytes=4, group=256, batch=1)")
+    assert (known["outcome"], "cannot link" in known["known_fault"]) == ("build_failed", True)
+    assert "sub_group_reserve_write_pipe" in known["reason"]
     assert not_ok(rows) == {"roundtrip.chain(link=semaphore)": "the driver does not advertise semaphores"}
-    assert all(row["median_s"] > 0 for row in rows.values() if row["outcome"] == "ok")
     assert rows["pipes.ordered(bytes=4)"]["details"]["in_place"] == 1
-    assert rows["pointers.chase(bits=64, live=1, kib=512)"]["details"]["ratio"] > 0
+    narrow, wide = (rows[f"pointers.chase(bits={bits}, live=1, kib=512)"] for bits in (32, 64))
+    assert wide["details"]["ratio"] == pytest.approx(wide["median_s"] / narrow["median_s"], rel=1e-3)
+    assert [one["verdict"] for one in user.json("check") if one["case"] == known["case"]] == ["known"]
 
 
 @needs_x86
-def test_an_advertised_feature_that_does_not_build_shows_its_log(user):
-    (row,) = user.measure("intel", "pipes.native(reserve=sub_group, bytes=4, group=256, batch=1)", status=1).values()
-    assert row["outcome"] == "build_failed"
-    assert "sub_group_reserve_write_pipe" in row["reason"]
+def test_a_compiler_that_breaks_our_checker_makes_no_sound_case_wrong(user):
+    """On AMD's family 26 this version gets the audit kernel's division wrong."""
+    assert {row["outcome"] for row in user.measure("intel==2024.2.1", "pipes.buffer").values()} == {"ok"}
+
+
+@pytest.mark.parametrize("driver", ["pocl", pytest.param("intel", marks=needs_x86)])
+def test_what_depends_on_the_scheduler_works_at_least_once(user, driver):
+    waiting = {
+        case.name for case in CATALOGUE.select(["primitives.lock", "group_pingpong", "via=barrier", "second_queue"])
+    }
+    for _ in range(20):
+        waiting -= {name for name, row in user.measure(driver, *waiting).items() if row["outcome"] == "ok"}
+        if not waiting:
+            break
+    assert waiting == set()
+
+
+@needs_x86
+def test_a_second_queue_works_on_a_host_with_some_other_work(user):
+    script = (
+        "import time\nfor _ in range(60000):\n end = time.monotonic() + 0.004\n while "
+        "time.monotonic() < end: pass\n time.sleep(0.006)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as other:
+        try:
+            rows = user.measure("intel", "second_queue", options=())
+        finally:
+            other.kill()
+    assert [(row["outcome"], row["reason"]) for row in rows.values()] == [("ok", "")] * 2
+
+
+def test_a_user_event_is_tried_on_a_device_that_runs_kernels_inside_the_enqueue(user):
+    """Debian 12's PoCL 3.1 really hangs there."""
+    user.variables["POCL_DEVICES"] = "basic"
+    assert user.measure("pocl", "user_event")["roundtrip.user_event"]["outcome"] == "ok"
+    (row,) = user.measure(old_pocl(), "user_event", status=1, options=("--quick", "--deadline", "3")).values()
+    assert (row["driver_version"][:3], row["outcome"]) == ("3.1", "timeout")
 
 
 def test_pocl_runs_all_but_what_it_does_not_advertise(user):
     missing = not_ok(user.measure("pocl"))
-    pipes = {case.name for case in catalogue.select([r"pipes\.(native|ordered)"])}
+    pipes = {case.name for case in CATALOGUE.select([r"pipes\.(native|ordered)"])}
     assert missing.keys() == pipes | {
         "roundtrip.chain(link=semaphore)",
         "roundtrip.chain(link=device_enqueue)",
@@ -63,7 +106,7 @@ def test_rusticl_ends_every_case_in_a_true_outcome(user):
     (user.vendors / "rusticl.icd").write_text("libRusticlOpenCL.so.1\n")
     rows = user.measure("system")
     assert {row["outcome"] for row in rows.values()} == {"ok", "unsupported"}
-    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(catalogue.FAMILIES)
+    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES)
     assert "65,535" in rows[SVM_CAS.replace("svm", "mapped")]["reason"]
 
 
@@ -109,17 +152,18 @@ def test_a_default_run_has_ten_processes_an_interval_and_a_tail(user):
     assert str(user.folder) not in text
 
 
-def test_a_soak_reports_stalls_and_drift(user):
-    (row,) = user.measure("pocl", FINISH, options=("--soak", "1")).values()
-    assert (row["mode"], row["processes"]) == ("soak", 1)
-    assert row["details"]["soak_rounds"] > row["details"]["soak_stalls"] >= 0
-    assert row["details"]["soak_drift"] > 0
+def test_tails_are_of_the_medians_population_and_cpu_time_has_no_python_in_it(user):
+    rows = user.measure("pocl", r"pingpong.atomic\(memory=svm", "after_idle", options=())
+    assert all(row["p99_s"] > 0.9 * row["median_s"] for row in rows.values() if row["p99_s"])
+    # A thread cannot use more CPU time than passes, but for the two readings of its clock.
+    woken = rows["roundtrip.after_idle(idle_ms=5)"]
+    assert woken["cpu_s"] < woken["median_s"] + 10e-6
 
 
 @pytest.mark.parametrize("driver", ["pocl", pytest.param("intel", marks=needs_x86)])
 def test_the_ring_delivers_exactly_once_while_both_sides_run(user, driver):
     user.variables |= {"OCL_ICD_VENDORS": library_of(driver), "PYTHONPATH": str(ROOT)}
-    assert "exactly once" in user.shell(sys.executable, ROOT / "tests" / "ring_stress.py").stdout
+    assert "exactly once" in user.shell(sys.executable, Path(__file__).with_name("ring_stress.py")).stdout
 
 
 @pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU")

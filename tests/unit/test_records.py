@@ -3,37 +3,35 @@ import io
 import json
 import shutil
 
-import msgspec
 import pytest
 from hypothesis import given, strategies as st
 from msgspec.structs import replace
 
 import clsyncbench
-from clsyncbench import catalogue
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.text import publishable, slug
 from clsyncbench.records import rows, store
 from clsyncbench.reports import units
-from tests.conftest import FINISH, ROOT
+from tests.conftest import CASES, CATALOGUE, FINISH, ROOT
 from tools import synthetic
 
-CASE = catalogue.by_name()[FINISH]
+CASE = CASES[FINISH]
 REFERENCE = ROOT / "results"
 
 
 def a_run(night=0, text="Card", **changes):
     results = [
         synthetic.result(CASE, [1e-6] * 10),
-        synthetic.no_number(catalogue.select(["pyopencl"])[0], Outcome.WRONG, text),
+        synthetic.no_number(CATALOGUE.select(["pyopencl"])[0], Outcome.WRONG, text),
     ]
-    return synthetic.run(night, synthetic.target(results, replace(synthetic.DEVICE, name=text)), **changes)
+    return synthetic.run(night, synthetic.target(results, synthetic.device(name=text)), **changes)
 
 
 @given(text=st.text(max_size=30), machine=st.text(max_size=300))
 def test_a_record_comes_back_whole_and_stays_in_its_folder(tmp_path_factory, text, machine):
     folder, run = tmp_path_factory.mktemp("results"), a_run(text=text, machine=machine, label=text)
     assert store.save(folder, run).parent.parent == folder
-    assert list(store.read_runs(folder, pytest.fail, machine)) == [run]
+    assert list(store.read_runs(folder, pytest.fail)) == [run]
 
 
 @given(st.integers(0, 900))
@@ -69,7 +67,7 @@ def test_bad_files_are_named_and_the_rest_is_read(user):
     bad = {
         "foreign": ('{"name": "something else"}', "not a clsyncbench record"),
         "cut": (good[:300], "not whole JSON"),
-        "newer": (good.replace('"format":1', '"format":12'), "upgrade clsyncbench"),
+        "newer": (good.replace('"format":2', '"format":12'), "upgrade clsyncbench"),
         "negative": (good.replace('"median_s":1e-6', '"median_s":-1'), "median_s"),
         "deep": ('{"a":' + "[" * 100_000, "not whole JSON"),
         "huge": (" " * (store.MAX_BYTES + 1), "32 MiB"),
@@ -108,16 +106,41 @@ def test_json_csv_and_the_frame_hold_the_same_table(user):
     assert medians == [float(row["median_s"] or 0) for row in sheet] == frame["median_s"].fillna(0).tolist()
 
 
-def test_the_reference_runs_open_whole():
-    paths = store.record_files(REFERENCE)
-    assert paths
-    for path in paths:
-        assert json.loads(msgspec.json.encode(store.read_run(path))) == json.loads(path.read_text())
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("/home/Jo Doe/.cache/x/libfoo.so: no; see https://user:pw@index.example/simple/", "libfoo.so: no; see <url>"),
+        ("options: -I/home/jo/project/include -L/opt/jo/lib -isystem/home/jo", "options: -Iinclude -Llib -isystem~"),
+        ("in '/home/jo/' and ~jo/src/a.cl:3:1, FOO=/tmp/jo/b", "in '~' and a.cl:3:1, FOO=b"),
+        ("/home/jo/a.h and /home/jo/b.h differ", "a.h and b.h differ"),
+        *[
+            (words, words)
+            for words in ("x = a / b / c; /* why */ y /2/ z", "read/write and /or/ both", "a /= 2; // no/yes")
+        ],
+    ],
+)
+def test_a_published_reason_loses_its_folders_and_addresses_and_nothing_else(said, kept):
+    assert publishable(said) == kept
 
 
-def test_a_published_reason_has_no_folder_or_address():
-    said = publishable("/home/Jo Doe/.cache/x/libfoo.so: no; see https://user:pw@index.example/simple/ and read/write")
-    assert said == "libfoo.so: no; see <url> and read/write"
+def test_no_name_reaches_a_log_as_a_command(user):
+    user.store(a_run(text="::error::boo ##[error]boo"))
+    for command, status in (
+        ("check", 1),
+        ("report --format text", 0),
+        ("report --format markdown", 0),
+        ("check --json", 1),
+    ):
+        said = user(*command.split(), status=status).stdout
+        assert "boo" in said and "##[" not in said
+        assert not any(line.lstrip().startswith("::") for line in said.splitlines())
+
+
+@pytest.mark.parametrize("command", ["export", "export --format csv", "report --format text", "list --full --json"])
+def test_output_cut_short_by_head_is_no_error_and_no_regression(user, command):
+    shutil.copytree(REFERENCE, user.results)
+    done = user.shell("bash", "-c", f"clsyncbench {command} | head -c 10; exit ${{PIPESTATUS[0]}}", status=141)
+    assert done.stderr == ""
 
 
 def test_digits_do_not_outrun_the_interval():

@@ -1,14 +1,16 @@
 """The real asv command, with no terminal, git or machine file."""
 
 import json
+import os
 import shutil
 
 import pytest
 from asv.util import load_json
-from msgspec.structs import replace
 
-from clsyncbench import catalogue
-from tests.conftest import FINISH, ROOT, needs_x86
+from clsyncbench.catalogue.loading import FAMILIES
+from clsyncbench.host.cache import cache_folder
+from tests.conftest import CASES, FINISH, ROOT, needs_x86
+from tests.unit.nights import nights
 from tools import synthetic
 
 PATTERN = "roundtrip.*launch.*wait=finish"
@@ -18,7 +20,7 @@ def configure(user, *drivers, **changes):
     user("init")
     conf = (
         load_json(str(user.folder / "asv.conf.json"), js_comments=True)
-        | {"matrix": {"req": {"driver": drivers}}}
+        | {"matrix": {"req": {"driver": drivers}}, "reference": None}
         | changes
     )
     (user.folder / "asv.conf.json").write_text(json.dumps(conf, indent=1))
@@ -30,10 +32,12 @@ def published(user, name, folder="html"):
 
 def test_a_driver_change_is_a_step_in_one_line_in_asv_and_in_check(user, plant):
     configure(user, f"nightly={plant(VERSION='1.9')}")
+    # On one core there is no distance between cores, which would give asv a second line.
+    core = max(os.sched_getaffinity(0))
     for night in range(11):
         if night == 7:
             plant("SLOW_FINISH", PERCENT=3000, VERSION="1.10")
-        user.shell("asv", "run", "-b", PATTERN)
+        user.shell("asv", "run", "-b", PATTERN, "--cpu-affinity", core)
     runs = user.runs()
     assert len(runs) == 11
 
@@ -79,7 +83,7 @@ def test_the_shipped_matrix_runs_on_a_machine_with_no_driver(user):
     assert "no OpenCL driver is installed" in said
     (run,) = user.runs()
     assert [target.driver for target in run.targets] == ["intel==2025.1.1", "intel==2026.2.1"]
-    assert {r.benchmark.partition(".")[0] for r in run.targets[0].results if r.median_s} == set(catalogue.FAMILIES[:4])
+    assert {r.benchmark.partition(".")[0] for r in run.targets[0].results if r.median_s} == set(FAMILIES[:4])
     user.shell("asv", "publish")
     assert published(user, "index.json")["params"]["mode"] == ["quick"]
 
@@ -95,10 +99,10 @@ def test_a_driver_that_cannot_load_is_recorded_and_the_others_run(user, plant):
 
 def test_asvs_files_follow_the_records_and_a_new_method_drops_the_old(user):
     user("init")
-    case = catalogue.by_name()[FINISH]
+    case = CASES[FINISH]
 
     def night(number, version, time_s):
-        device = replace(synthetic.DEVICE, name="<b>Card</b>")
+        device = synthetic.device(name="<b>Card</b>")
         return synthetic.run(number, synthetic.target([synthetic.result(case, [time_s] * 10, version=version)], device))
 
     def graph():
@@ -138,12 +142,43 @@ def test_a_configuration_saved_on_windows_works(user):
         ({}, ["run", "main~1"], "past run"),
         ({}, ["continuous", "a", "b"], "clsyncbench compare"),
         ({}, ["publish"], "no runs"),
+        ({}, ["publish", "-o", "results/made-up"], "would delete the records"),
+        ({"repo": "https://example.invalid/driver.git"}, ["run"], "is a source repository"),
+        ({"reference": ["pocl"]}, ["run"], '"reference" must be one driver'),
+        ({}, ["run", "--steps", "3"], "does not take --steps"),
+        ({}, ["run", "-a", "repeat=3"], "does not take -a repeat"),
+        ({}, ["run", "--python=2.7"], "asv's own Python"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_measured(user, changes, command, words):
     configure(user, "pocl", **changes)
     assert words in " ".join(user.shell("asv", *command, status=1).stdout.split())
     assert not list(user.results.rglob("*.json"))
+
+
+def test_records_are_never_written_into_a_source_repository(user):
+    user.shell("sh", "-c", "git init -q driver && touch driver/CMakeLists.txt")
+    configure(user, "pocl", repo="driver")
+    assert "source repository" in " ".join(user.shell("asv", "run", "--quick", "-b", PATTERN, status=1).stdout.split())
+    assert not list(user.folder.glob("driver/*/*.json"))
+
+
+def test_asvs_own_machine_name_affinity_and_python_are_honoured(user):
+    configure(user, "pocl")
+    user.variables |= {"CLSYNCBENCH_MACHINE": "", "HOME": str(user.folder), "CLSYNCBENCH_CACHE": str(cache_folder())}
+    (user.folder / ".asv-machine.json").write_text('{"lab-7": {"machine": "lab-7"}, "version": 1}')
+    core = max(os.sched_getaffinity(0))
+    user.shell("asv", "run", "--quick", "-b", PATTERN, "--python=same", "--cpu-affinity", core)
+    (run,) = user.runs()
+    assert (run.machine, run.host.cpus) == ("lab-7", (core,))
+
+
+def test_each_distance_between_cores_is_a_line_of_its_own(user):
+    user("init")
+    user.store(*nights([1] * 12, far=[0] * 6 + [10] * 6))
+    user.shell("asv", "publish")
+    assert published(user, "regressions.json")["regressions"] == []
+    assert "440ns apart" in published(user, "index.json")["params"]["cores"]
 
 
 def test_the_nightly_script_checks_even_when_measuring_fails(user):

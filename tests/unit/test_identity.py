@@ -1,10 +1,11 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 from hypothesis import given, strategies as st
-from msgspec.structs import replace
 
-from clsyncbench.records.identity import Build, DeviceRegistry, driver_version, version_order
+from clsyncbench.records.identity import Build, driver_version, version_order
+from clsyncbench.records.registry import DeviceRegistry, by_device, partners
 from tools.synthetic import DEVICE, run, target
 
 POCL = "Portable Computing Language"
@@ -18,7 +19,7 @@ def device(name, platform="Acme", slot="", product="10de:2330", **changes):
 
 def names(*nights):
     registry = DeviceRegistry()
-    return [[line.device for line in registry.lines(run(night, *targets))] for night, targets in enumerate(nights)]
+    return [[line.device for line in registry.keys(run(night, *targets))] for night, targets in enumerate(nights)]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,36 @@ def test_identical_cards_stay_apart_when_one_is_taken_out():
         ["Tesla T4", "Tesla T4 #2"],
         ["Tesla T4 #2"],
     ]
+
+
+def test_identical_devices_at_one_address_stay_apart_even_when_one_is_measured_alone():
+    first, second = (target([], device("Max", slot="0000:03:00.0"), twin=twin, slot_twin=twin) for twin in (0, 1))
+    assert names([second], [first, second], [first]) == [["Max #2"], ["Max", "Max #2"], ["Max"]]
+
+
+def test_a_renumbered_slot_keeps_its_card():
+    assert names(*([target([], device("T4", slot=f"0000:0{bus}:00.0"))] for bus in (3, 4))) == [["T4"]] * 2
+
+    def cards(*buses):
+        return [
+            target([], device("T4", "NVIDIA CUDA", f"0000:0{bus}:00.0", uuid="ab"[twin]), twin=twin)
+            for twin, bus in enumerate(buses)
+        ]
+
+    alone = target([], device("T4", "NVIDIA CUDA", "0000:09:00.0", uuid="c"))
+    assert names(cards(3, 4), cards(4, 5), [alone]) == [["T4", "T4 #2"], ["T4", "T4 #2"], ["T4 #3"]]
+
+
+def test_one_rule_groups_and_pairs_the_devices_of_two_drivers():
+    old = [target([], device("Carrizo", slot="0000:03:00.0"), driver="old"), target([], device("Xeon"), driver="old")]
+    new = [
+        target([], device("cpu-haswell-Xeon", POCL), driver="new"),
+        target([], device("gfx801", slot="0000:03:00.0"), driver="new"),
+    ]
+    assert partners(old, new) == new[::-1]
+    assert by_device(old + new) == [[old[0], new[1]], [old[1], new[0]]]
+    elsewhere = target([], device("Carrizo", slot="0000:04:00.0"), driver="new")
+    assert len(by_device([old[0], elsewhere])) == 2
 
 
 def test_a_driver_that_begins_to_tell_slots_splits_nothing():
