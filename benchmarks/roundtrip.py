@@ -8,6 +8,7 @@ from clsyncbench import (
     Capability,
     CounterKernel,
     Device,
+    KnownFault,
     Metric,
     Samples,
     Sweep,
@@ -60,6 +61,16 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
     tags={ALWAYS: [Tag.SIGNAL, Tag.DOCTOR], "wait=finish": [Tag.COMMON], "wait=callback": [Tag.COMMON]},
     headlines={"wait=finish": "Launch and clFinish"},
     kernel_file="roundtrip.cl",
+    known_faults={
+        "wait=finish": KnownFault(
+            r"^rusticl 22\.3\.",
+            "after a clFlush, clFinish returned",
+            "in Mesa 22.3, clFinish does not wait after a clFlush",
+        ),
+        "wait=callback": KnownFault(
+            r"^Oclgrind .*21\.10", "after a clFlush", "Oclgrind never calls a callback that is set on a finished event"
+        ),
+    },
     **EVERY_WAIT,
 )
 def launch(device: Device, wait: Wait) -> Samples:
@@ -68,7 +79,11 @@ def launch(device: Device, wait: Wait) -> Samples:
     The host learns it from clFinish, clWaitForEvents, polling the event, a native callback, a blocking read, a
     blocking map, or a flag in shared memory that it spins on.
     """
-    return _time_counters(device, wait, kernels=KERNELS_TRIED)
+    samples = _time_counters(device, wait, kernels=KERNELS_TRIED)
+    # This case vouches for the wait itself, so it must hold in the other order of calls too. The rest always flush.
+    if wait not in ("poll", *FLAG_MEMORIES):
+        prove_wait(device, wait, after_flush=True)
+    return samples
 
 
 @case(

@@ -44,7 +44,11 @@ class User:
 
     @property
     def environment(self):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OCL_ICD", "POCL"))}
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("OCL_ICD", "POCL", "PYTHONUNBUFFERED"))
+        }
         own = {
             "OCL_ICD_VENDORS": str(self.vendors),
             "CLSYNCBENCH_MACHINE": "made-up",

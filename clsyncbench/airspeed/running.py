@@ -5,14 +5,13 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
-from asv import runner, util
+from asv import runner
 from asv.console import log
-from asv.machine import Machine, MachineCollection
+from asv.machine import MachineCollection
 
 from clsyncbench.airspeed.backends import InProcess, Runs
 from clsyncbench.airspeed.benchmarks import READING
@@ -26,7 +25,6 @@ from clsyncbench.records.schema import Run, has_fault
 from clsyncbench.reports.console import progress, say
 from clsyncbench.reports.results import summary_of
 from clsyncbench.workflows import requests
-from clsyncbench.workflows.settings import machine_name
 
 ASV_FAILURE = 2
 # Options of `asv run` that could only be ignored, by their names in asv's arguments.
@@ -64,13 +62,6 @@ def _drivers(matrix: list[str], wanted: list[str]) -> list[str]:
             raise SetupError(f"-E {text!r} is none of the matrix's drivers: {', '.join(spec.text for spec in specs)}")
         chosen.append(max(fitting, key=lambda spec: len(spec.alias)).text)
     return chosen or matrix
-
-
-def _stored_machine() -> str | None:
-    """The name that `asv machine` has stored, if any."""
-    with suppress(util.UserError):
-        return str(MachineCollection.load(Machine.get_unique_machine_name())["machine"])
-    return None
 
 
 def _take_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
@@ -134,7 +125,7 @@ def run_and_show(conf: Any, args: Namespace, asv_run: Callable[..., Any]) -> int
             drivers=_drivers(matrix, args.env_spec or []),
             reference=conf.reference,
             quick=args.quick,
-            machine=machine_name(args.machine, _stored_machine()),
+            machine=args.machine,
             matrix=matrix,
             **_take_attributes(args.attribute or {}),
         )

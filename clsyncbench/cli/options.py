@@ -39,7 +39,9 @@ drivers = click.option(
 )
 device = click.option("--device", default="", help="Only devices whose name, kind or PCI address contains this.")
 machine = click.option(
-    "--machine", metavar="NAME", help="This machine's name in records. Default: $CLSYNCBENCH_MACHINE, or the host name."
+    "--machine",
+    metavar="NAME",
+    help="This machine's name in records. Default: $CLSYNCBENCH_MACHINE, asv's, or the host name.",
 )
 full = click.option("--full", is_flag=True, help="Add the wide sweeps.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

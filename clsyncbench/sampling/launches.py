@@ -128,7 +128,7 @@ def _releasing(kernel: Kernel) -> TimedLoop:
 
 def time_release(kernel: Kernel) -> Samples:
     """From clSetUserEventStatus until clWaitForEvents returns, for a kernel queued and flushed 50 µs before."""
-    prove_wait(kernel.device, "event")
+    prove_wait(kernel.device, "event", after_flush=True)
     _warm(kernel)
     prove_loop(kernel.device, "clWaitForEvents", _releasing)
     return _time(kernel, _releasing(kernel))
@@ -156,7 +156,8 @@ def time_chain(kernel: Kernel, link: str = "in_order", links: int = 32) -> Sampl
     expect(1 < links <= MAX_LINKS, f"a chain has 2 to {MAX_LINKS} links")
     device = kernel.device
     device.need(*LINK_NEEDS.get(link, []))
-    prove_wait(device, "event" if link in ("out_of_order", "two_queues") else "finish")
+    wait = "event" if link in ("out_of_order", "two_queues") else "finish"
+    prove_wait(device, wait, after_flush=link in ("two_queues", "semaphore"))
     _warm(kernel)
     if link not in ("in_order", "command_buffer"):  # These end in the clFinish of one queue, which has been proved.
         prove_loop(device, "the chain", lambda counter: _chained(counter, link, links), per_sample=links)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from clsyncbench.model.outcomes import require, verify
+from clsyncbench.model.outcomes import CaseAborted, require, verify
 from clsyncbench.native import opencl
 from clsyncbench.opencl.context import Context
 from clsyncbench.sampling.counter import (
@@ -67,17 +67,20 @@ def prove_waiting(counter: CounterKernel, loop: TimedLoop, name: str, tries: int
     counter.last_for(0)
 
 
-def prove_wait(device: Context, wait: str = "finish", flag: str | None = None) -> None:
-    """Once in a worker, with and without a clFlush before it."""
+def prove_wait(device: Context, wait: str = "finish", flag: str | None = None, after_flush: bool = False) -> None:
+    """End the case unless this wait waits. It is tried once in a worker. `flag` is the memory that wait=flag uses."""
 
     def prove() -> None:
         counter, name = CounterKernel(device, flag), WAIT_NAMES.get(wait, f"wait={wait}")
         tries = COUNTED_WAITS_TRIED if wait in COUNTED_WAITS else WAITS_TRIED
-        prove_waiting(counter, waiting_by(counter, wait), name, tries)
-        if wait not in ("poll", "flag"):  # These always flush.
-            prove_waiting(counter, waiting_by(counter, wait, flush=True), f"after a clFlush, {name}", tries)
+        try:
+            prove_waiting(counter, waiting_by(counter, wait, after_flush), name, tries)
+        except CaseAborted as failure:
+            raise type(failure)(
+                failure.outcome, f"after a clFlush, {failure}" if after_flush else str(failure)
+            ) from None
 
-    device.remember(("wait", wait, flag), prove)
+    device.remember(("wait", wait, flag, after_flush), prove)
 
 
 def prove_loop(

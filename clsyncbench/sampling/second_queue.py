@@ -1,5 +1,7 @@
 """A resident kernel that the host reaches only through commands on a second queue. OpenCL leaves this undefined."""
 
+import time
+
 from clsyncbench.model.outcomes import NotSeen, Outcome
 from clsyncbench.native import pingpong
 from clsyncbench.native.pingpong import LINE_WORDS
@@ -15,8 +17,9 @@ from clsyncbench.sampling.slices import time_slices
 from clsyncbench.sampling.timings import run_loop
 
 TIMEOUT_S = 0.1
-# On a busy host a CPU driver may run the kernel on the thread that should feed it. That is bad luck, and does not last.
-ATTEMPTS = 8
+# If a CPU driver's own thread is late, the thread that should feed the kernel runs it instead, and so cannot. Each
+# further attempt leaves the driver more time to start it.
+HEAD_STARTS_S = (0.0005, 0.005, 0.01, 0.01, 0.02, 0.02, 0.03, 0.03)
 
 
 def time_second_queue(device: Context, flush: bool) -> Samples:
@@ -27,11 +30,12 @@ def time_second_queue(device: Context, flush: bool) -> Samples:
     kernel.set(0, LoopKernel(kernel).iterations_for(TIMEOUT_S))
     stalls = 0
 
-    def attempt(budget_s: float) -> Slice:
+    def attempt(budget_s: float, head_start_s: float) -> Slice:
         buffer.write([0] * 2 * LINE_WORDS)
         report.write([NEVER_RAN])
         with device.placed():
             event = kernel.start() if flush else kernel.enqueue()
+            time.sleep(head_start_s)  # Asking whether it has started might itself be a flush.
             timings = run_loop(
                 device,
                 lambda watch: pingpong.time_feeds(watch, other.int_ptr, buffer.handle),
@@ -50,11 +54,11 @@ def time_second_queue(device: Context, flush: bool) -> Samples:
 
     def measure(_number: int, budget_s: float) -> Slice:
         nonlocal stalls
-        for _ in range(ATTEMPTS - 1):
+        for head_start_s in HEAD_STARTS_S[:-1]:
             try:
-                return attempt(budget_s)
+                return attempt(budget_s, head_start_s)
             except NotSeen:
                 stalls += 1
-        return attempt(budget_s)
+        return attempt(budget_s, HEAD_STARTS_S[-1])
 
     return time_slices(device, measure).noting(stalled_starts=stalls)

@@ -11,7 +11,7 @@ from clsyncbench.model.names import case_name, matches
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.published import published
 from clsyncbench.records.registry import HistoryKey
-from clsyncbench.records.schema import Acceptance, Result
+from clsyncbench.records.schema import Acceptance, Result, Run
 from clsyncbench.verdicts.circumstances import Circumstances, what_else_changed
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, MIN_RATIO, Judgement, Verdict
@@ -34,6 +34,10 @@ SHORT_HISTORY = f"too little history to rule a small change out: that takes {MIN
 
 def subject_of(key: HistoryKey) -> str:
     return f"{key.device} with {key.driver}"
+
+
+def _is_all_unsupported(run: Run) -> bool:
+    return all(result.outcome is Outcome.UNSUPPORTED for target in run.targets for result in target.results)
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,10 @@ class Checker:
         broken = Judgement(f"Run {newest.id}", "", Verdict.BROKEN)
         if not newest.complete:
             yield broken.saying("it is partial: it was interrupted, or is still going")
-        elif not any(
-            result.outcome is not Outcome.UNSUPPORTED for target in newest.targets for result in target.results
-        ):
-            yield broken.saying("none of its cases could run" if newest.targets else "it measured no device")
+        elif not newest.targets:
+            yield broken.saying("it measured no device")
+        elif history.job and history.job.number == len(history.runs) - 1 and _is_all_unsupported(newest):
+            yield broken.saying("none of its cases could run")
         job = history.runs[history.job.number if history.job else -1]
         if self.max_age and self.now and (age := self.now - job.started) > self.max_age:
             stale = replace(broken, subject=f"Run {job.id}").saying(

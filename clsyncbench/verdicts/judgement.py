@@ -8,6 +8,8 @@ from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.stats.intervals import Estimate
 
+# Each end of a verdict's interval holds with 95% confidence, as in Schuirmann's two one-sided tests.
+INTERVAL_TAIL = 0.05
 MIN_EFFECT_PERCENT = 5.0
 MIN_RATIO = 1 + MIN_EFFECT_PERCENT / 100
 
@@ -106,10 +108,10 @@ def judge_estimate(
 ) -> Judgement:
     """`change` is the logarithm of the ratio, and `error_rate` this one case's share of a false `slower`.
 
-    `slower` and `faster` must be both certain and large enough. `same` says that the 95% interval rules a change of
+    `slower` and `faster` must be both certain and large enough. `same` says that the interval rules a change of
     that size out, which needs no correction for the number of cases.
     """
-    least, margin = math.log(max(min_ratio, measure.min_ratio)), change.margin()
+    least, margin = math.log(max(min_ratio, measure.min_ratio)), change.margin(INTERVAL_TAIL)
     low, high = change.value - margin, change.value + margin
     if abs(change.value) >= max(least, change.margin(measure.tail(error_rate))):
         verdict = Verdict.SLOWER if change.value > 0 else Verdict.FASTER

@@ -57,6 +57,7 @@ def long_loops(device: Device) -> Finding:
 def finish_waits(device: Device) -> Finding:
     try:
         proofs.prove_wait(device)
+        proofs.prove_wait(device, after_flush=True)
     except CaseAborted as failure:
         if failure.outcome != Outcome.WRONG:
             raise

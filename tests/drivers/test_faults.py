@@ -187,6 +187,11 @@ def test_a_read_that_does_not_block_is_wrong(user, plant):
     assert (row["outcome"], "stale count" in row["reason"]) == ("wrong", True)
 
 
+def test_a_fault_in_one_order_of_calls_fails_no_case_that_uses_the_other(user, plant):
+    rows = user.measure(plant("EARLY_AFTER_FLUSH"), FINISH, RING, status=1)
+    assert [row["outcome"] for row in rows.values()] == ["wrong", "ok"]
+
+
 def test_a_wait_that_is_merely_slow_makes_nothing_wrong(user, plant):
     rows = user.measure(plant("SLOW_FINISH", PERCENT=300), "roundtrip.(launch|chain|user_event)")
     assert sum(row["outcome"] == "ok" for row in rows.values()) == 13

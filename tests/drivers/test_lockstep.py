@@ -39,8 +39,8 @@ def test_compare_catches_what_was_planted(user, plant, pocl, fault, settings, me
 
 def test_with_a_reference_the_first_slow_night_is_red_and_its_command_works_when_pasted(user, plant):
     user.results = user.folder / "the results"
-    stored = ("--results", user.results, "--least-effect", "50")
-    for settings in ({"PERCENT": 0}, {"PERCENT": 2000}):
+    stored = ("--results", user.results, "--least-effect", "100")
+    for settings in ({"PERCENT": 0}, {"PERCENT": 900}):
         user(
             "run",
             "--driver",

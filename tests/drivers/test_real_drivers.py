@@ -105,6 +105,8 @@ def test_rusticl_ends_every_case_in_a_true_outcome(user):
     user.variables |= {"LP_CL": "1", "RUSTICL_ENABLE": "llvmpipe"}
     (user.vendors / "rusticl.icd").write_text("libRusticlOpenCL.so.1\n")
     rows = user.measure("system")
+    early = rows.pop(FINISH)
+    assert (early["outcome"], "after a clFlush" in early["known_fault"]) == ("wrong", True)
     assert {row["outcome"] for row in rows.values()} == {"ok", "unsupported"}
     assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES)
     assert "65,535" in rows[SVM_CAS.replace("svm", "mapped")]["reason"]

@@ -171,6 +171,7 @@ def test_asvs_own_machine_name_affinity_and_python_are_honoured(user):
     user.shell("asv", "run", "--quick", "-b", PATTERN, "--python=same", "--cpu-affinity", core)
     (run,) = user.runs()
     assert (run.machine, run.host.cpus) == ("lab-7", (core,))
+    assert "Check of lab-7" in user("check").stdout
 
 
 def test_each_distance_between_cores_is_a_line_of_its_own(user):

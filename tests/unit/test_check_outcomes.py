@@ -13,7 +13,7 @@ from clsyncbench.records import store
 from clsyncbench.records.schema import DriverError
 from clsyncbench.workflows.check import accept, check
 from tests.conftest import CASES, FINISH
-from tests.unit.nights import CASE, OTHER, checker, ending_in, judged, nights, red, together, verdicts, with_results
+from tests.unit.nights import CASE, OTHER, checker, ending_in, nights, red, together, verdicts, with_results
 from tools import synthetic
 from tools.synthetic import no_number, target
 
@@ -42,7 +42,7 @@ def checked(user, machine="made-up", **options):
 )
 def test_a_failure_is_red_whatever_came_before_until_it_is_accepted(outcomes, verdict):
     runs = ending_in(*outcomes)
-    assert [judgement.verdict for judgement in red(runs)] == [verdict]
+    assert [judgement.verdict for judgement in red(runs) if judgement.case] == [verdict]
     later = [*runs, *ending_in(outcomes[-1], first=20)]
     assert red(later)
     assert not [one for one in red(later, accept=len(runs) - 1) if one.case]
@@ -218,9 +218,12 @@ def test_the_command_says_when_history_is_short_and_writes_its_files(user):
     assert f"-b '{FINISH}'" in (user.folder / "check.md").read_text()
 
 
-def test_a_path_that_this_machine_never_measured_gets_no_command():
+def test_a_path_that_this_machine_never_measured_gets_no_command(user):
     (run,) = ending_in("wrong")
-    assert judged([with_results(run, *run.targets[0].results, spec="nightly", driver="nightly")])[0].rerun == ""
+    user.store(
+        replace(with_results(run, *run.targets[0].results, spec="nightly", driver="nightly"), specs=("nightly",))
+    )
+    assert [one.rerun for one in checked(user)] == [""]
 
 
 def test_an_unreadable_newest_record_cannot_pass(user):

@@ -65,8 +65,8 @@ def test_rewording_a_capability_changes_no_verdict(monkeypatch):
     before = check(FORMAT_1, "h100-host").judgements
     monkeypatch.setitem(capabilities.WORDING, Capability.SEMAPHORES, "signal posts")
     assert check(FORMAT_1, "h100-host").judgements == before
-    (run,) = (run for run in store.read_runs(FORMAT_1 / "h100-host", pytest.fail) if len(run.targets) > 1)
-    assert "semaphores" in {capability for target in run.targets for capability in target.device.capabilities}
+    targets = [target for run in store.read_runs(FORMAT_1 / "h100-host", pytest.fail) for target in run.targets]
+    assert "semaphores" in {capability for target in targets for capability in target.device.capabilities}
 
 
 def test_a_history_goes_on_through_a_new_axis_with_a_default():
