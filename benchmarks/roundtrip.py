@@ -40,6 +40,7 @@ EVERY_WAIT: dict[str, Any] = {
     "notes": {"wait=flag_mapped": MAPPED_STANDS_IN},
     "disturbing": ["wait=callback"],  # After the first, NVIDIA keeps a thread spinning through every wait.
 }
+OCLGRIND_21 = r"^Oclgrind .*21\.10"
 LINKS, KERNELS_TRIED = 32, 6
 
 
@@ -68,7 +69,7 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
             "in Mesa 22.3, clFinish does not wait after a clFlush",
         ),
         "wait=callback": KnownFault(
-            r"^Oclgrind .*21\.10", "after a clFlush", "Oclgrind never calls a callback that is set on a finished event"
+            OCLGRIND_21, "after a clFlush", "Oclgrind never calls a callback that is set on a finished event"
         ),
     },
     **EVERY_WAIT,
@@ -119,7 +120,14 @@ def stage(device: Device, stage: Stage) -> Samples:
     return samples
 
 
-@case(per="launch", version=1, disturbing=[ALWAYS])  # As a callback does.
+@case(
+    per="launch",
+    version=1,
+    disturbing=[ALWAYS],  # As a callback does.
+    known_faults={
+        ALWAYS: KnownFault(OCLGRIND_21, "no answer", "Oclgrind's clFlush blocks while a user event is not set")
+    },
+)
 def user_event(device: Device) -> Samples:
     """From clSetUserEventStatus until clWaitForEvents returns, for a kernel queued and flushed 50 µs before."""
     counter = CounterKernel(device)

@@ -150,4 +150,5 @@ def image_of(device: Context, words: Buffer) -> Any:
     one_uint, read_only = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32), cl.mem_flags.READ_ONLY
     formats = cl.get_supported_image_formats(device.context, read_only, cl.mem_object_type.IMAGE1D_BUFFER)
     require(one_uint in formats, "the driver has no image format of one 32-bit word")
-    return device.keep(cl.create_image(device.context, read_only, one_uint, (width,), buffer=words.raw))
+    create = getattr(cl, "create_image", cl.Image)  # Debian 12's pyopencl, in a 32-bit worker, has only the class.
+    return device.keep(create(device.context, read_only, one_uint, (width,), buffer=words.raw))

@@ -1,10 +1,11 @@
 """Verdicts as tables, as JSON and as JUnit XML."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
+
+import msgspec
 
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.text import printable
@@ -99,7 +100,7 @@ def verdict_tables(title: str, judgements: Sequence[Judgement], notes: Sequence[
 
 def as_dicts(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:
     ordered = sorted(judgements, key=lambda judgement: judgement.badness)
-    return [{**dataclasses.asdict(judgement), "regression": judgement.is_regression} for judgement in ordered]
+    return [{**msgspec.to_builtins(judgement), "regression": judgement.is_regression} for judgement in ordered]
 
 
 def as_junit(judgements: Sequence[Judgement]) -> bytes:

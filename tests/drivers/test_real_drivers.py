@@ -129,7 +129,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(user, plant):
 
     # Using a buffer while it is mapped is undefined on purpose, and marked so.
     assert "Invalid write to mapped buffer" in logged(OCLGRIND, "launch.wait=flag_mapped")[1]
-    rows, complaints = logged(OCLGRIND, "^(?!.*mapped)")
+    rows, complaints = logged(OCLGRIND, "^(?!.*(mapped|user_event))")
     assert complaints == ""
     assert sum(row["outcome"] == "ok" for row in rows.values()) > 50
     assert {row["device_kind"] for row in rows.values()} == {"simulator"}
@@ -142,6 +142,11 @@ def test_oclgrind_finds_no_race_and_no_stray_access(user, plant):
     )
     _, complaints = logged(racy, "primitives.atomic(space=global, contended=yes)")
     assert "data race" in complaints
+
+
+def test_oclgrinds_two_hangs_are_known(user):
+    rows = user.measure(OCLGRIND, "launch.wait=callback", "user_event", options=("--quick", "--deadline", "5"))
+    assert [(row["outcome"], "Oclgrind" in row["known_fault"]) for row in rows.values()] == [("timeout", True)] * 2
 
 
 def test_a_default_run_has_ten_processes_an_interval_and_a_tail(user):

@@ -36,7 +36,7 @@ def test_a_driver_change_is_a_step_in_one_line_in_asv_and_in_check(user, plant):
     core = max(os.sched_getaffinity(0))
     for night in range(11):
         if night == 7:
-            plant("SLOW_FINISH", PERCENT=3000, VERSION="1.10")
+            plant("SLOW_FINISH", PERCENT=900, VERSION="1.10")
         user.shell("asv", "run", "-b", PATTERN, "--cpu-affinity", core)
     runs = user.runs()
     assert len(runs) == 11

@@ -19,6 +19,8 @@ from clsyncbench.workflows.check import check
 from tools.faults import build_faulty, library_of
 
 WEEK = 7
+# A delay after the wait gives Intel's threads time to settle, and so shows as less than it is.
+PERCENT_FOR_3 = 5
 LAUNCH, FINISH, EVENT = "roundtrip.launch", "roundtrip.launch(wait=finish)", "roundtrip.launch(wait=event)"
 QUIET = (lambda _message: None, lambda title, steps: lambda: None)
 
@@ -97,13 +99,13 @@ def compare_rates(driver: str, tries: int) -> Iterator[str]:
         for case, fault in ((EVENT, "SLOW_EVENT"), (FINISH, "SLOW_FINISH")):
             sound, slow = (
                 build_faulty(Path(scratch, f"{fault}{percent}.so"), fault, REAL=library_of(driver), PERCENT=percent)
-                for percent in (0, 3)
+                for percent in (0, PERCENT_FOR_3)
             )
             request = compare.CompareRequest(sides=[str(sound), str(slow)], patterns=[case], least_effect=1)
             for _ in range(tries):
                 started = time.monotonic()
                 (one,) = compare.compare(request, *QUIET).judgements
-                yield f"{case}, 3% planted: {one.verdict} {one.ratio:.3f} in {time.monotonic() - started:.0f} s"
+                yield f"{case}, {PERCENT_FOR_3}% planted: {one.verdict} {one.ratio:.3f} in {time.monotonic() - started:.0f} s"
 
 
 def self_comparison(driver: str, tries: int) -> Iterator[str]:
