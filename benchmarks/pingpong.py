@@ -199,7 +199,7 @@ def payload(device: Device, memory: Memory, bytes: Annotated[int, range(4, (16 <
 @case(
     Sweep(memory=["buffer", "coarse", "fine"]),
     per="round trip",
-    version=1,
+    version=2,
     needs={"memory=coarse": [Capability.COARSE_SVM], "memory=fine": [Capability.FINE_SVM]},
     tags=[Tag.SIGNAL, Tag.DOCTOR],
     kernel_file="roundtrip.cl",

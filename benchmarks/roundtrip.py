@@ -58,7 +58,7 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
 
 @case(
     Sweep(wait=get_args(Wait)),
-    version=1,
+    version=2,
     tags={ALWAYS: [Tag.SIGNAL, Tag.DOCTOR], "wait=finish": [Tag.COMMON], "wait=callback": [Tag.COMMON]},
     headlines={"wait=finish": "Launch and clFinish"},
     kernel_file="roundtrip.cl",
@@ -104,7 +104,7 @@ def cpu_time(device: Device, wait: Wait, kernel_us: Annotated[int, range(1, 100_
 @case(
     Sweep(stage=get_args(Stage)),
     per="launch",
-    version=1,
+    version=2,
     needs={f"stage={name}": [Capability.TIMESTAMPS] for name in get_args(Stage)[1:]},
 )
 def stage(device: Device, stage: Stage) -> Samples:
@@ -122,7 +122,7 @@ def stage(device: Device, stage: Stage) -> Samples:
 
 @case(
     per="launch",
-    version=1,
+    version=2,
     disturbing=[ALWAYS],  # As a callback does.
     known_faults={
         ALWAYS: KnownFault(OCLGRIND_21, "no answer", "Oclgrind's clFlush blocks while a user event is not set")
@@ -139,7 +139,7 @@ def user_event(device: Device) -> Samples:
 @case(
     Sweep(link=get_args(Link)),
     per="link",
-    version=1,
+    version=2,
     needs={
         "link=out_of_order": [Capability.OUT_OF_ORDER],
         "link=command_buffer": [Capability.COMMAND_BUFFERS],
@@ -160,7 +160,7 @@ def chain(device: Device, link: Link) -> Samples:
     return samples
 
 
-@case(Sweep(step=["build", "first_launch"]), per="program", version=1, tags={"step=build": [Tag.ANY_DISTANCE]})
+@case(Sweep(step=["build", "first_launch"]), per="program", version=2, tags={"step=build": [Tag.ANY_DISTANCE]})
 def startup(device: Device, step: Literal["build", "first_launch"]) -> Samples:
     """For a one-line program that no cache has seen: clBuildProgram, or its first launch and clFinish.
 
@@ -183,7 +183,7 @@ def after_idle(device: Device, idle_ms: Annotated[int, range(1, 2001)]) -> Sampl
     return _time_counters(device, "finish", idle_s=idle_ms / 1000)
 
 
-@case(per="launch", version=1)
+@case(per="launch", version=2)
 def pyopencl(device: Device) -> Samples:
     """`launch(wait=finish)` as a Python program pays for it: enqueue_nd_range_kernel and finish, interpreted."""
     from pyopencl import enqueue_nd_range_kernel
@@ -205,7 +205,7 @@ def pyopencl(device: Device) -> Samples:
 @case(
     Sweep(flush=["yes", "no"]),
     per="round trip",
-    version=1,
+    version=2,
     unpromised=[ALWAYS],
     tags=[Tag.SIGNAL, Tag.RESIDENT],
     metrics={"stalled_starts": Metric("launches", "stalled and were tried again")},
