@@ -41,8 +41,8 @@ typedef struct { uint words[WORDS]; } packet;
 #define MEMBER 0
 #endif
 
-/* What one work-item sends or receives in its turn, counted through the whole transfer. */
-#define PLACE(turn) (((uint)get_global_id(0) - MEMBER) * BATCH + (turn) * MEMBERS + MEMBER)
+/* What one work-item sends or receives in iteration i, counted through the whole transfer. */
+#define PLACE(i) (((uint)get_global_id(0) - MEMBER) * BATCH + (i) * MEMBERS + MEMBER)
 
 kernel void send_by_pipe(global uint *status, write_only pipe packet channel)
 {
@@ -53,15 +53,15 @@ kernel void send_by_pipe(global uint *status, write_only pipe packet channel)
         return;
     }
 #endif
-    for (uint turn = 0; turn < BATCH; turn++) {
+    for (uint i = 0; i < BATCH; i++) {
         packet sent;
-        uint first = (status[TRANSFER] * PACKETS + PLACE(turn)) * WORDS;
+        uint first = (status[TRANSFER] * PACKETS + PLACE(i)) * WORDS;
         for (uint w = 0; w < WORDS; w++)
             ((private uint *)&sent)[w] = first + w;
 #if NATIVE == PLAIN
         if (write_pipe(channel, &sent))
 #else
-        if (write_pipe(channel, reservation, turn * MEMBERS + MEMBER, &sent))
+        if (write_pipe(channel, reservation, i * MEMBERS + MEMBER, &sent))
 #endif
             atomic_inc(&status[REFUSED]);
     }
@@ -79,16 +79,16 @@ kernel void receive_by_pipe(global uint *status, read_only pipe packet channel, 
         return;
     }
 #endif
-    for (uint turn = 0; turn < BATCH; turn++) {
+    for (uint i = 0; i < BATCH; i++) {
 #if defined(ORDERED_OUTPUT)
         packet held, *received = &held;
 #else
-        global packet *received = out + PLACE(turn);
+        global packet *received = out + PLACE(i);
 #endif
 #if NATIVE == PLAIN
         if (read_pipe(channel, received))
 #else
-        if (read_pipe(channel, reservation, turn * MEMBERS + MEMBER, received))
+        if (read_pipe(channel, reservation, i * MEMBERS + MEMBER, received))
 #endif
             atomic_inc(&status[REFUSED]);
 #if defined(ORDERED_OUTPUT)
@@ -119,24 +119,24 @@ typedef uint chunk;
 #define ITEM_CHUNKS (WORDS * BATCH / CHUNK_WORDS)
 #define BLOCK_CHUNKS (GROUP * ITEM_CHUNKS)
 #if defined(GPU)
-#define CHUNK_OF(turn) ((turn) * GROUP + get_local_id(0))
+#define CHUNK_OF(i) ((i) * GROUP + get_local_id(0))
 #else
-#define CHUNK_OF(turn) (get_local_id(0) * ITEM_CHUNKS + (turn))
+#define CHUNK_OF(i) (get_local_id(0) * ITEM_CHUNKS + (i))
 #endif
 
 static void fill(global chunk *block, uint transfer)
 {
     uint first = (transfer * PACKETS + get_group_id(0) * GROUP_PACKETS) * WORDS;
-    for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
-        size_t index = CHUNK_OF(turn);
+    for (uint i = 0; i < ITEM_CHUNKS; i++) {
+        size_t index = CHUNK_OF(i);
         block[index] = first + (uint)index * CHUNK_WORDS + LANES;
     }
 }
 
 static void drain(global const chunk *block, global chunk *out)
 {
-    for (uint turn = 0; turn < ITEM_CHUNKS; turn++) {
-        size_t index = CHUNK_OF(turn);
+    for (uint i = 0; i < ITEM_CHUNKS; i++) {
+        size_t index = CHUNK_OF(i);
         out[get_group_id(0) * BLOCK_CHUNKS + index] = block[index];
     }
 }

@@ -23,7 +23,7 @@
 #include <unistd.h>
 
 enum { NONE, EARLY_FINISH, EARLY_AFTER_FLUSH, EARLY_EVENT, EARLY_CALLBACK, EARLY_READ, EARLY_MAP, NO_WAIT_LISTS,
-       DROP_LAUNCHES, MISCOMPILE, HANG_IN_CALLBACK, HANG_IN_EVERY_LAUNCH, HANG_IN_EVERY_FINISH, CRASH_IN_MAP,
+       DROP_LAUNCHES, DROP_WRITES, MISCOMPILE, HANG_IN_CALLBACK, HANG_IN_EVERY_LAUNCH, HANG_IN_EVERY_FINISH, CRASH_IN_MAP,
        ERROR_IN_MID_LOOP, WRONG_TIMESTAMPS, MOVED_STAMP, NO_SVM_ATOMICS, BROKEN_SVM, MAP_IS_A_COPY, CACHING_GPU, CHATTY,
        FORK_UNSAFE, SLOW_FINISH, SLOW_EVENT, STALL, LEAK, DRIFT, EXCLUSIVE, FAIL_START, VANISH };
 
@@ -117,6 +117,12 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
                           cl_uint waits, const cl_event *list, cl_event *event)
 {
     return event ? real.clEnqueueReadBuffer(queue, buffer, blocking, offset, size, into, waits, list, event) : CL_SUCCESS;
+}
+
+static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size,
+                           const void *from, cl_uint waits, const cl_event *list, cl_event *event)
+{
+    return blocking ? real.clEnqueueWriteBuffer(queue, buffer, 1, offset, size, from, waits, list, event) : CL_SUCCESS;
 }
 
 static long contexts_so_far(void)
@@ -268,6 +274,7 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     X(clFlush, flush, FAULT == EARLY_AFTER_FLUSH) \
     X(clWaitForEvents, wait_for_events, FAULT == EARLY_EVENT || FAULT == SLOW_EVENT) \
     X(clEnqueueReadBuffer, read_buffer, FAULT == EARLY_READ) \
+    X(clEnqueueWriteBuffer, write_buffer, FAULT == DROP_WRITES) \
     X(clCreateContext, context, FAULT == EXCLUSIVE || FAULT == FAIL_START || FAULT == VANISH) \
     X(clGetDeviceIDs, device_ids, FAULT == VANISH) \
     X(clGetEventInfo, event_info, FAULT == ERROR_IN_MID_LOOP) \

@@ -11,7 +11,8 @@ from typing import Any, cast
 from clsyncbench.model.declaration import SECONDS, Declaration, Tag, applying, meets
 from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.names import Params, Value, case_name
-from clsyncbench.model.outcomes import CaseAborted
+from clsyncbench.model.outcomes import CaseAborted, SetupError
+from clsyncbench.model.text import one_line, publishable
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class KnownFault:
 
 
 def label_of(argument: Any) -> Value:
-    """What names and records hold of a function's argument."""
+    """What names and records hold of a function's argument. Records are published, so a path loses its folders."""
     plain = argument.item() if getattr(argument, "shape", None) == () and hasattr(argument, "item") else argument
-    if type(plain) in (bool, int, str) or (type(plain) is float and math.isfinite(plain)):
+    is_word = type(plain) is str and plain.isidentifier()
+    if is_word or type(plain) in (bool, int) or (type(plain) is float and math.isfinite(plain)):
         return cast(Value, plain)
-    return str(getattr(plain, "__name__", None) or re.sub(r" at 0x[0-9a-f]+", "", str(plain)))
+    return one_line(publishable(str(getattr(plain, "__name__", None) or re.sub(r" at 0x[0-9a-f]+", "", str(plain)))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,11 @@ class Benchmark:
     @functools.cached_property
     def cases(self) -> list["Case"]:
         found: dict[str, Case] = {}
+        spelled: dict[str, str] = {}
         for arguments, wide in sorted(self.points, key=lambda point: point[1]):
             made = Case(self, {axis: label_of(argument) for axis, argument in arguments.items()}, wide)
+            if spelled.setdefault(made.name, repr(arguments)) != repr(arguments):
+                raise SetupError(f"two cases would be named {made.name}; sweep over words that tell them apart")
             found.setdefault(made.name, made)
         return list(found.values())
 

@@ -78,14 +78,14 @@ def _points(name: str, sweeps: Sequence[Sweep], axes: Sequence[inspect.Parameter
 
 
 def _check_conditions(benchmark: Benchmark) -> None:
-    declaration, name = benchmark.declaration, benchmark.name
+    declaration, name, cases = benchmark.declaration, benchmark.name, benchmark.cases
     conditions = [*declaration.needs, *declaration.tags, *declaration.headlines, *benchmark.notes]
     conditions += [*benchmark.unpromised, *benchmark.disturbing, *benchmark.known_faults]
     conditions += [f"{axis}={value}" for axis, value in declaration.baseline.items()]
     for part in (part for condition in conditions if condition != ALWAYS for part in condition.split(", ")):
         axis, _, value = part.partition("=")
         _check_axes(name, [axis], declaration.axes)
-        if value not in (values := {str(case.params[axis]) for case in benchmark.cases}):
+        if value not in (values := {str(case.params[axis]) for case in cases}):
             raise SetupError(f"{name} has no case with {part}{suggestion(value, values)}")
     _check_axes(name, filter(None, [declaration.bytes_axis, declaration.kib_axis]), declaration.axes)
     if len(declaration.baseline) > 1:

@@ -59,6 +59,8 @@ def headline(judgements: Sequence[Judgement]) -> str:
     decided = sum(judgement.is_decided for judgement in cases)
     if regressions:
         return f"{_counted(regressions, 'regression')}. {decided} of {_counted(len(cases), 'case')} decided."
+    if not cases:
+        return "Nothing was decided: no new failure, but no case gave a figure to judge."
     if not decided:
         return f"Nothing was decided: no new failure, but no verdict on the timing of {_counted(len(cases), 'case')}."
     left = f" {len(cases) - decided} could not be decided." if decided < len(cases) else ""

@@ -100,9 +100,9 @@ class Checker:
                     "the job now, `clsyncbench accept` says so"
                 )
             )
-        for problem in newest.problems:
+        for problem in history.problems:
             accepted = self._accepted(HistoryKey("", "", problem.driver))
-            if not problem.expected and not (accepted >= 0 and problem.driver in history.runs[accepted].failed_drivers):
+            if accepted < 0 or not all(problem.driver in mark.failed_drivers for mark in history.runs[accepted:]):
                 yield Judgement(f"Driver {problem.driver}", "", Verdict.MISSING, reason=problem.reason)
 
     def _outcome(self, base: Judgement, device: DeviceHistory, case: CaseHistory, accepted: int) -> Judgement | None:
@@ -166,7 +166,7 @@ class Checker:
     ) -> Judgement:
         runs, start = case.own.runs, max(accepted, case.restart)
         if not runs:
-            return base.saying("the timings of --quick and --soak runs are not judged")
+            return base.saying("the timings of quick, soak and partial runs are not judged")
         if len(runs) == 1:
             return base.saying(NO_EARLIER_RUN)
         if runs[-1] <= start:

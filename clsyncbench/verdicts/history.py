@@ -10,7 +10,7 @@ from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.identity import Build, answers_to
 from clsyncbench.records.published import side_by_side
 from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
-from clsyncbench.records.schema import Host, Mode, Result, Run, Target, is_noisy
+from clsyncbench.records.schema import DriverError, Host, Mode, Result, Run, Target, is_noisy
 from clsyncbench.verdicts.timeline import Timeline, further_figures
 
 
@@ -18,7 +18,6 @@ from clsyncbench.verdicts.timeline import Timeline, further_figures
 class RunMark:
     id: str
     started: datetime
-    mode: Mode
     host: Host
     clsyncbench: str
     failed_drivers: frozenset[str]
@@ -35,7 +34,7 @@ class CaseHistory:
         self.declaration, self.latest, self.timed = declaration, latest, latest
         self.runs, self.outcomes = array("i"), list[Outcome]()
         self.own, self.paired, self.reference, self.edits = Timeline(), Timeline(), ("", ""), list[int]()
-        # What a --quick or --soak run cannot take back: the newest result of a default run, and its place in `runs`.
+        # What a quick, soak or partial run cannot take back: the newest result of a whole one, and its place in `runs`.
         self.default: tuple[int, Result] | None = None
         self.previous, self.is_retired = latest, False
 
@@ -46,11 +45,11 @@ class CaseHistory:
     def has(self, tag: Tag) -> bool:
         return self.declaration.has(tag, self.latest.params)
 
-    def add(self, number: int, result: Result, mode: Mode) -> None:
+    def add(self, number: int, result: Result, is_whole: bool) -> None:
         self.previous, self.latest, self.is_retired = self.latest, result, False
         self.runs.append(number)
         self.outcomes.append(result.outcome)
-        if mode != "default":
+        if not is_whole:
             return
         self.default = len(self.runs) - 1, result
         if result.outcome is Outcome.OK:
@@ -96,7 +95,8 @@ class DeviceHistory:
         if is_noisy(run, target):
             self.noisy_runs.add(number)
         declared, reference, theirs = run.declared, run.reference_for(target), {}
-        if reference and run.mode == "default":
+        is_whole = run.mode == "default" and run.complete
+        if reference and is_whole:
             self.references[number] = reference.spec, reference.driver, Build.of(run, reference)
             theirs = {result.name: result for result in reference.results if result.outcome is Outcome.OK}
         for result in target.results:
@@ -104,7 +104,7 @@ class DeviceHistory:
             if (case := self.cases.get(key := registry.key(declaration, result.params))) is None:
                 case = self.cases[key] = CaseHistory(declaration, result)
             case.declaration = declaration
-            case.add(number, result, run.mode)
+            case.add(number, result, is_whole)
             if reference and theirs and result.outcome is Outcome.OK and result.name in theirs:
                 case.add_pair(number, result, reference, theirs[result.name])
 
@@ -142,13 +142,17 @@ class History:
         self.runs: list[RunMark] = []
         self.devices: dict[HistoryKey, DeviceHistory] = {}
         self.job: _Job | None = None
+        # Each stands until a run asks for its spec again, or the job no longer does.
+        self.problems: list[DriverError] = []
         self._accepted, self._devices, self._cases = accepted, DeviceRegistry(), CaseRegistry()
 
     def add(self, run: Run) -> list[HistoryKey]:
         number, keys = len(self.runs), self._devices.keys(run)
-        failed = frozenset(problem.driver for problem in run.problems if not problem.expected)
-        self.runs.append(RunMark(run.id, run.started, run.mode, run.host, run.clsyncbench, failed))
         self.newest = run
+        standing = [problem for problem in self.problems if problem.spec not in run.specs]
+        self.problems = standing + [problem for problem in run.problems if not problem.expected]
+        failed = frozenset(problem.driver for problem in self.problems)
+        self.runs.append(RunMark(run.id, run.started, run.host, run.clsyncbench, failed))
         for key, device in self.devices.items():
             if run.complete and key not in keys and device.was_asked_for(run):
                 device.missing_in.append(number)
@@ -165,6 +169,7 @@ class History:
         if self.job and run.id not in self._accepted and not self.job.is_continued_by(run, job):
             return
         self.job = job
+        self.problems = [problem for problem in self.problems if problem.spec in (*run.specs, *run.matrix)]
         for device in self.devices.values():
             # A driver that was taken out of the job is no longer judged, and nor is a benchmark that was deleted.
             device.is_retired = device.target.spec not in (*run.specs, *run.matrix)

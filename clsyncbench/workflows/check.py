@@ -221,7 +221,7 @@ def accept(results: Path, name: str, patterns: Sequence[str], driver: str, devic
     if not history.newest.complete:
         raise SetupError(f"run {history.newest.id} is partial, and is no baseline; run again first")
     specs = {key.driver: one.target.spec for key, one in history.devices.items()}
-    specs |= {problem.driver: problem.spec for problem in history.newest.problems}
+    specs |= {problem.driver: problem.spec for problem in history.problems}
     fitting = {alias for alias, spec in specs.items() if driver == spec}
     drivers = _chosen("--driver", driver, specs.keys() & {driver}, fitting, set(specs))
     names = {key.device for key in history.devices}

@@ -1,10 +1,12 @@
 """Each planted fault must end in its own outcome, with no number, and spoil no other case."""
 
+import re
 import time
 
 import pytest
 
-from tests.conftest import CONTROL, EVENT, FINISH
+from tests.conftest import CONTROL, EVENT, FINISH, needs_x86
+from tools.faults import library_of
 
 RING = "pipes.ring(bytes=4, group=256, batch=1)"
 SVM = "pingpong.atomic(memory=svm, protocol=loadstore, order=relaxed, lines=1, polling=plain, bits=32)"
@@ -40,6 +42,30 @@ FAULTS = {
     "starts before it is queued": (("MOVED_STAMP", {"STAMP": 2, "EVERY": 20}), STAGE, "wrong", "not in the order"),
     "submitted before it is queued": (("MOVED_STAMP", {"STAMP": 1, "EVERY": 20}), STAGE, "wrong", "not in the order"),
     "ends before it starts": (("MOVED_STAMP", {"STAMP": 3, "EVERY": 20}), STAGE, "wrong", "not in the order"),
+    "number not handed over": (
+        ("DROP_WRITES", {}),
+        "pingpong.relaunch(memory=buffer)",
+        "wrong",
+        "number back plus one",
+    ),
+    "ring out of step": (
+        miscompile(
+            "    if (!taken.valid)\n        atomic_inc(&ring[BROKEN]);",
+            "if (taken.ticket == 3 * ring[MASK] / 2 + 9) ring[BROKEN] = 1;",
+        ),
+        RING,
+        "wrong",
+        "stamp never came",
+    ),
+    "refused packets": (
+        miscompile(
+            "&& !ring_commit(ring, side, *granted))",
+            "&& (!ring_commit(ring, side, *granted) || status[TRANSFER] == 1))",
+        ),
+        RING,
+        "wrong",
+        "were refused",
+    ),
     "new kernel not run": (
         miscompile("*out = SALT;", "*out = 0;"),
         "roundtrip.startup(step=build)",
@@ -180,6 +206,24 @@ def test_one_early_return_in_a_hundred_is_caught(user, plant, fault, case):
 def test_one_timed_event_in_a_hundred_out_of_order_is_caught(user, plant):
     (row,) = user.measure(plant("MOVED_STAMP", STAMP=2, EVERY=100), STAGE, status=1, options=()).values()
     assert row["outcome"] == "wrong"
+
+
+@needs_x86
+@pytest.mark.parametrize(
+    ("fault", "case", "words"),
+    [
+        (("NO_WAIT_LISTS", {}), "roundtrip.chain(link=two_queues)", "the (chain returned|kernel counted)"),
+        (
+            miscompile("& (PACKETS - 1)] = held;", "& (PACKETS - 1) ^ 1] = held;"),
+            "pipes.ordered(bytes=4)",
+            "not put back in order",
+        ),
+    ],
+)
+def test_a_fault_that_only_intels_runtime_can_show(user, plant, fault, case, words):
+    """PoCL has no pipes, and orders kernels that share a buffer by itself."""
+    (row,) = user.measure(plant(fault[0], REAL=library_of("intel"), **fault[1]), case, status=1, options=()).values()
+    assert (row["outcome"], bool(re.search(words, row["reason"]))) == ("wrong", True)
 
 
 def test_a_read_that_does_not_block_is_wrong(user, plant):

@@ -56,6 +56,7 @@ def test_the_default_suite_is_a_chosen_set_and_a_name_selects_its_case():
         ("@case\ndef f(device): ...", r"as in @case\(\)"),
         ("@case()\ndef f(device): ...\n@case()\ndef f(device): ...", "two benchmarks are named mine.f"),
         ("@case()\ndef f(device): ...\ndef track_f(): ...", "two benchmarks are named"),
+        ("@case(Sweep(g=[lambda: 1, lambda: 2]))\ndef f(device, g): ...", "two cases would be named"),
         ("import no_such_module", "mine.py, line 4: ModuleNotFoundError"),
         ("def broken(:", "mine.py.*SyntaxError.*line 4"),
     ],
@@ -87,6 +88,12 @@ def test_any_object_can_be_an_axis_value(load):
     assert case.name == "mine.f(t=float32, g=(4, 4), k=2.0)"
     arguments = case.benchmark.arguments_for(case.params | {"k": 3.0})
     assert (arguments["t"], arguments["g"], repr(arguments["k"])) == (np.float32, (4, 4), "np.float32(3.0)")
+
+
+def test_a_path_as_an_axis_value_keeps_its_folders_out_of_the_name(load, tmp_path):
+    (case,) = load("@case(Sweep(file=[Path(__file__).with_name('a.cl')]))\ndef f(device, file): ...").select(["mine"])
+    assert case.name == "mine.f(file=a.cl)"
+    assert case.benchmark.arguments_for(case.params) == {"file": tmp_path / "benchmarks" / "a.cl"}
 
 
 def test_an_axis_takes_any_value_that_the_case_can_and_its_name_selects_it_again():

@@ -77,6 +77,14 @@ def test_one_short_process_finds_a_failure_but_clears_none(mode):
     assert not red(ending_in("wrong", "ok", mode=mode))
 
 
+def test_neither_an_interrupted_run_nor_a_look_at_another_driver_clears_a_failure():
+    look = ending_in("ok", case=OTHER, first=2, narrowed=True)
+    assert red([*ending_in("wrong"), *ending_in("ok", first=1, complete=False), *look])
+    gone = ending_in("ok", specs=("system", "new"), problems=(DriverError("new", "new", "it cannot be loaded"),))
+    assert [judgement.subject for judgement in red([*gone, *look])] == ["Driver new"]
+    assert not red([*gone, *ending_in("ok", first=1)])
+
+
 def test_what_is_not_promised_is_lost_only_after_two_quiet_nights():
     runs = together(ending_in("ok", "unsupported", "unsupported", case=RACY), ending_in("ok", "ok", "ok"))
     assert (bool(red(runs[:2])), bool(red(runs))) == (False, True)

@@ -105,7 +105,10 @@ def compare_rates(driver: str, tries: int) -> Iterator[str]:
             for _ in range(tries):
                 started = time.monotonic()
                 (one,) = compare.compare(request, *QUIET).judgements
-                yield f"{case}, {PERCENT_FOR_3}% planted: {one.verdict} {one.ratio:.3f} in {time.monotonic() - started:.0f} s"
+                yield (
+                    f"{case}, {PERCENT_FOR_3}% planted: {one.verdict} "
+                    f"{one.ratio:.3f} in {time.monotonic() - started:.0f} s"
+                )
 
 
 def self_comparison(driver: str, tries: int) -> Iterator[str]:
