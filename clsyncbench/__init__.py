@@ -92,6 +92,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__all__":  # For `import *` in a benchmark's file. Workers import that too, and need no pandas.
+        return [public for module, names in _HOMES.items() if module != "scripting.functions" for public in names]
     for module, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -169,7 +169,7 @@ class History:
         if self.job and run.id not in self._accepted and not self.job.is_continued_by(run, job):
             return
         self.job = job
-        self.problems = [problem for problem in self.problems if problem.spec in (*run.specs, *run.matrix)]
+        self.problems = [one for one in self.problems if one in run.problems or one.spec in run.matrix]
         for device in self.devices.values():
             # A driver that was taken out of the job is no longer judged, and nor is a benchmark that was deleted.
             device.is_retired = device.target.spec not in (*run.specs, *run.matrix)

@@ -14,7 +14,7 @@ from clsyncbench.native import pingpong
 from clsyncbench.opencl.sources import source_of
 from tests.conftest import CASES, CATALOGUE
 
-HEAD = "import numpy as np\nfrom pathlib import Path\nfrom clsyncbench import Capability, Sweep, case\n"
+HEAD = "import numpy as np\nfrom pathlib import Path\nfrom clsyncbench import *\n"
 
 
 @pytest.fixture

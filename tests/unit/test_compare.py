@@ -36,7 +36,12 @@ def test_pairs_cancel_what_the_host_did_to_both(level, verdict):
         *(synthetic.result(CASE, times(seed, 16, one) * host) for seed, one in enumerate([1, level])), paired=True
     )
     assert judgement.verdict == verdict
-    assert judgement.low < level < judgement.high
+    assert judgement.ratio == pytest.approx(level, rel=0.01)
+
+
+def test_a_verdicts_interval_covers_nine_times_in_ten():
+    pairs = ([synthetic.result(CASE, times(2 * seed + side, 16)) for side in (0, 1)] for seed in range(500))
+    assert 0.87 <= np.mean([one.low < 1 < one.high for one in (judged(*pair, paired=True) for pair in pairs)]) <= 0.93
 
 
 def test_paired_verdicts_are_rarely_false_even_with_outlying_processes():
