@@ -226,7 +226,7 @@ class Checker:
             accepted = self._accepted(key, case)
             judgement = self._outcome(base, device, case, accepted) or self._timing(base, device, case, accepted, cases)
             # A regression stands until it is fixed or accepted, even through runs that leave its case out.
-            if judgement.is_regression or case.runs[-1] >= (self.history.job.number if self.history.job else 0):
+            if judgement.is_regression or case.runs[-1] >= device.job_number:
                 judgements.append(judgement)
         control_ratio = next((one.ratio for one in judgements if one.control and (one.low or 0) > 1), None)
         for judgement in judgements:
@@ -253,7 +253,7 @@ class Checker:
             numbers, references = list(device.builds), list(device.references.values())
             if device.is_retired:
                 if job and numbers[-1] >= job.number - MIN_HISTORY:
-                    yield f"{subject_of(key)} is not in the newest whole run, and is no longer judged."
+                    yield f"{subject_of(key)} is out of the job, and is no longer judged."
             elif numbers[-1] in device.references:
                 _, driver, build = references[-1]
                 said = f"{subject_of(key)} is judged by its ratio to the reference, {driver}"

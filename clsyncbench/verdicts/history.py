@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from clsyncbench.model.declaration import Declaration, Tag
 from clsyncbench.model.outcomes import Outcome
@@ -12,6 +12,8 @@ from clsyncbench.records.published import side_by_side
 from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
 from clsyncbench.records.schema import DriverError, Host, Mode, Result, Run, Target, is_noisy
 from clsyncbench.verdicts.timeline import Timeline, further_figures
+
+NEXT_NIGHT = timedelta(hours=20)
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class DeviceHistory:
     missing_in: list[int] = field(default_factory=list)
     is_reference: bool = False
     is_retired: bool = False
+    job_number: int = 0
 
     def add(self, number: int, run: Run, target: Target, registry: CaseRegistry) -> None:
         self.target, self.missing_in, self.is_retired = target, [], False
@@ -133,6 +136,22 @@ class _Job:
         return not run.narrowed or self.mode != run.mode or (covers and run.device_filter in ("", self.device_filter))
 
 
+@dataclass(frozen=True)
+class _Request:
+    """The last run that asked for a driver."""
+
+    started: datetime
+    specs: frozenset[str]
+    by_asv: bool
+
+    def has_dropped(self, spec: str, job: Run) -> bool:
+        """Is the driver out of the job? One night may have several runs, each with drivers of its own."""
+        if spec in job.specs or spec in job.matrix:
+            return False
+        is_same_job = bool(job.matrix) if self.by_asv else bool((self.specs & set(job.specs)) - {job.reference})
+        return is_same_job or job.started - self.started > NEXT_NIGHT
+
+
 class History:
     """`accepted` are the ids of runs that were accepted whole, each of which then says what the job is."""
 
@@ -144,11 +163,13 @@ class History:
         self.job: _Job | None = None
         # Each stands until a run asks for its spec again, or the job no longer does.
         self.problems: list[DriverError] = []
+        self._last_requests: dict[str, _Request] = {}
         self._accepted, self._devices, self._cases = accepted, DeviceRegistry(), CaseRegistry()
 
     def add(self, run: Run) -> list[HistoryKey]:
         number, keys = len(self.runs), self._devices.keys(run)
         self.newest = run
+        self._last_requests |= dict.fromkeys(run.specs, _Request(run.started, frozenset(run.specs), bool(run.matrix)))
         standing = [problem for problem in self.problems if problem.spec not in run.specs]
         self.problems = standing + [problem for problem in run.problems if not problem.expected]
         failed = frozenset(problem.driver for problem in self.problems)
@@ -169,10 +190,12 @@ class History:
         if self.job and run.id not in self._accepted and not self.job.is_continued_by(run, job):
             return
         self.job = job
-        self.problems = [one for one in self.problems if one in run.problems or one.spec in run.matrix]
+        retired = {spec for spec, request in self._last_requests.items() if request.has_dropped(spec, run)}
+        self.problems = [problem for problem in self.problems if problem.spec not in retired]
         for device in self.devices.values():
-            # A driver that was taken out of the job is no longer judged, and nor is a benchmark that was deleted.
-            device.is_retired = device.target.spec not in (*run.specs, *run.matrix)
-            if not run.narrowed and number in device.builds:
-                for case in device.cases.values():
+            device.is_retired |= device.target.spec in retired
+            if number in device.builds:
+                device.job_number = number
+                # A benchmark that a whole run lacks has been deleted.
+                for case in () if run.narrowed else device.cases.values():
                     case.is_retired = case.latest.benchmark not in benchmarks

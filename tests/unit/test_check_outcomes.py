@@ -111,10 +111,20 @@ def test_a_driver_taken_out_of_the_job_stops_being_red_but_a_look_at_another_cle
     broken, sound = target([no_number(CASE, Outcome.WRONG)], spec="old", driver="old"), ending_in("ok")[0].targets[0]
     both, one = synthetic.run(0, broken, sound), synthetic.run(1, sound)
     assert not red([both, one])
-    assert "old is not in the newest whole run" in " ".join(checker([both, one]).notes())
+    assert "old is out of the job" in " ".join(checker([both, one]).notes())
     assert red([both, replace(one, narrowed=True)])
     assert red([both, replace(one, narrowed=True, matrix=("old", "system"))])
     assert not red([both, replace(one, narrowed=True, matrix=("system",))])
+
+
+def test_each_of_a_nights_separate_runs_is_judged():
+    broken = synthetic.run(0, target([no_number(CASE, Outcome.WRONG)], spec="other", driver="other"))
+    (sound,) = ending_in("ok")
+    assert red([dated(broken, 2), dated(sound, 1)])
+    assert not red([dated(broken, 25), dated(sound, 1)])
+    by_asv = dated(replace(broken, specs=("other", "system"), matrix=("other", "system")), 2)
+    assert red([by_asv, dated(sound, 1)])
+    assert not red([by_asv, dated(sound, 1, matrix=("system",))])
 
 
 def test_a_deleted_benchmark_stops_being_red():
