@@ -70,7 +70,7 @@ def _time_together(
 @case(
     Sweep(scope=["work_group", "sub_group"]),
     per="barrier",
-    version=1,
+    version=2,
     needs={"scope=sub_group": [Capability.SUB_GROUPS]},
     tags=[Tag.ANY_DISTANCE],
     metrics={"members": Metric("work-items")},

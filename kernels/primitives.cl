@@ -19,7 +19,8 @@
 kernel void pass_along(uint iterations, global uint *values, global uint *neighbours)
 {
     local uint rows[2][256];
-    uint me = FIRST + MEMBER, neighbour = FIRST + (MEMBER + 1) % MEMBERS;
+    /* No remainder: some compilers get vector division wrong, and the barrier would be blamed. */
+    uint me = FIRST + MEMBER, neighbour = MEMBER + 1 == MEMBERS ? FIRST : me + 1;
     uint value = values[me];
     for (uint i = 0; i < iterations; i++) {
         rows[i & 1][me] = value;

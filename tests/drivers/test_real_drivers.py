@@ -45,8 +45,10 @@ def test_intel_runs_the_whole_default_suite_and_its_known_fault_fails_no_run(use
 
 @needs_x86
 def test_a_compiler_that_breaks_our_checker_makes_no_sound_case_wrong(user):
-    """On AMD's family 26 this version gets the audit kernel's division wrong."""
-    assert {row["outcome"] for row in user.measure("intel==2024.2.1", "pipes.buffer").values()} == {"ok"}
+    """On AMD's family 26 this version gets vector division wrong, as in the audit kernel."""
+    assert {
+        row["outcome"] for row in user.measure("intel==2024.2.1", "pipes.buffer", "primitives.barrier").values()
+    } == {"ok"}
 
 
 @pytest.mark.parametrize("driver", ["pocl", pytest.param("intel", marks=needs_x86)])
