@@ -8,13 +8,15 @@ import msgspec
 from msgspec.structs import replace
 
 from clsyncbench.model.declaration import Declaration
-from clsyncbench.records.schema import FORMAT, Run
+from clsyncbench.model.outcomes import Outcome
+from clsyncbench.records.schema import FORMAT, Result, Run
 
 
 class _Format1(msgspec.Struct):
     """What format 1 left to the catalogue of its time, and the wording that it had for each capability."""
 
     capabilities: dict[str, str]
+    known_faults: dict[str, str]  # By a word of the build log.
     benchmarks: tuple[Declaration, ...]
 
 
@@ -23,11 +25,19 @@ def _format_1() -> _Format1:
     return msgspec.json.decode(Path(__file__).with_name("format1.json").read_bytes(), type=_Format1)
 
 
+def _with_known_fault(result: Result) -> Result:
+    if result.outcome is not Outcome.BUILD_FAILED:
+        return result
+    known = (fault for word, fault in _format_1().known_faults.items() if word in result.reason)
+    return replace(result, known_fault=next(known, ""))
+
+
 def _from_format_1(run: Run) -> Run:
     frozen, targets = _format_1(), []
     for target in run.targets:
         keys = tuple(sorted(frozen.capabilities.get(words, words) for words in target.device.capabilities))
-        targets.append(replace(target, device=dataclasses.replace(target.device, capabilities=keys)))
+        device, results = dataclasses.replace(target.device, capabilities=keys), map(_with_known_fault, target.results)
+        targets.append(replace(target, device=device, results=tuple(results)))
     measured = {result.benchmark for target in targets for result in target.results}
     return replace(
         run,

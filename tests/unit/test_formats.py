@@ -31,6 +31,7 @@ def test_a_format_1_record_keeps_every_field(path):
             set(ours["device"].pop("capabilities")) & set(Capability)
         )
         assert ours["device"].pop("uuid") == ""
+        assert all(result.pop("known_fault") for result in ours["results"] if result["outcome"] == "build_failed")
     assert {key: opened[key] for key in stored} == stored | {"format": 2}
     assert all(run.declared[result.benchmark].description for target in run.targets for result in target.results)
 
@@ -39,6 +40,11 @@ def test_format_1_exports_as_its_release_did(user):
     released = json.loads(gzip.decompress((FROZEN / "format1-export.json.gz").read_bytes()))
     exported = json.loads(user("export", "--results", FORMAT_1).stdout)
     assert [dict(list(row.items())[: len(released[0])]) for row in exported] == released
+
+
+@pytest.mark.parametrize("machine", ["epyc-vm", "h100-host"])
+def test_the_faults_that_format_1s_release_called_known_are_not_red(machine):
+    assert [one for one in check(FORMAT_1, machine).judgements if one.is_regression] == []
 
 
 def test_an_acceptance_of_format_1_still_counts(user):
