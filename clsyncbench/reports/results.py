@@ -152,6 +152,9 @@ def cautions(run: Run, target: Target) -> list[str]:
         moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
         "The device cannot be open twice, so its drivers took turns by whole processes.": target.pairing
         == "alternated",
+        "In this older record, p99, the maximum and CPU time are from all those distances.": (
+            cores_moved(target) and not any(result.core_trip_ns or result.p99s_s for result in target.results)
+        ),
         QUICK_CAUTION: run.mode == "quick",
         "The run was interrupted: cases are missing or have fewer processes.": not run.complete,
         f"Noisy: other work kept {target.other_load_cores:.1f} cores busy meanwhile.": is_noisy(run, target),

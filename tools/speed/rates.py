@@ -82,10 +82,10 @@ def series_rates(series: Path | None) -> Iterator[str]:
     def windows(earlier: int) -> list[list[Run]]:
         return [runs[end - earlier : end + 1] for runs in by_machine.values() for end in range(earlier, len(runs))]
 
-    if not windows(WEEK):
-        yield f"not measured: --series must hold more than {WEEK} default runs of one machine"
+    if not windows(3):
+        yield "not measured: --series must hold four default runs of one machine, or more"
         return
-    for earlier in (1, 3, WEEK):
+    for earlier in (earlier for earlier in (1, 3, WEEK) if windows(earlier)):
         sides = range(len(windows(earlier)[0][0].targets))
         alone = [[_alone(run, side) for run in window] for side in sides for window in windows(earlier)]
         yield from _nights(f"no reference, {earlier} earlier runs", alone, 1.2)
