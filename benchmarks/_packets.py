@@ -74,7 +74,7 @@ def _device_can_audit(device: Device, words: int) -> bool:
     shuffled = np.random.default_rng(0).permutation(np.arange(packets * words, dtype=np.uint32).reshape(packets, words))
     damaged, doubled = shuffled.copy(), shuffled.copy()
     damaged[3, -1] ^= 1 << 30
-    doubled[5] = doubled[6]
+    doubled[5] = doubled[3]  # Its tally has stopped by then, so its two copies do not race to write it.
     for transfer, (received, expected) in enumerate([(shuffled, (0, 0)), (damaged, (1, 1)), (doubled, (1, 2))]):
         audit.out.write(received + np.uint32(transfer * packets * words))
         audit.after_transfer()
