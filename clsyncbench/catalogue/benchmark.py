@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -124,3 +124,7 @@ class Case:
     def known_fault(self, device: DeviceInfo, failure: CaseAborted) -> str:
         faults = applying(self.benchmark.known_faults, self.params)
         return next((fault.explanation for fault in faults if fault.explains(device, failure)), "")
+
+
+def declarations_of(cases: Iterable[Case]) -> dict[str, Declaration]:
+    return {case.benchmark.name: case.benchmark.declaration for case in cases}

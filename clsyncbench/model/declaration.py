@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import TypeVar
 
-from clsyncbench.model.names import Params, Value
+from clsyncbench.model.names import Params, Value, case_name
 
 T = TypeVar("T")
 # The condition that every case of a benchmark meets. The others read "axis=value" or "axis=value, axis=value".
@@ -63,6 +63,10 @@ class Declaration:
     bytes_axis: str = ""
     kib_axis: str = ""
     kernel_file: str = ""
+
+    def case_names(self, params: Mapping[str, Value]) -> tuple[str, str]:
+        """Ours and asv's. A -b pattern may match either."""
+        return case_name(self.name, params), case_name(self.asv_name, params)
 
     def has(self, tag: Tag, params: Mapping[str, Value]) -> bool:
         return any(tag in tags and meets(params, condition) for condition, tags in self.tags.items())

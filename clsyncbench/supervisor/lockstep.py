@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from clsyncbench.catalogue.benchmark import Case
+from clsyncbench.catalogue.benchmark import Case, declarations_of
 from clsyncbench.host.processes import OtherLoad
 from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.model.protocol import Go, MeasureCase, Measurement
 from clsyncbench.model.questions import PROBE_KEYS
-from clsyncbench.records.schema import DriverError, Pairing, Target
+from clsyncbench.records.schema import Declarations, DriverError, Pairing, Target
 from clsyncbench.supervisor.accumulator import CaseAccumulator, with_baseline_ratios
 from clsyncbench.supervisor.session import DeviceSession
 
@@ -60,6 +60,7 @@ class Lockstep:
     def __init__(self, sessions: Sequence[DeviceSession], cases: Sequence[Case], group: int = 1) -> None:
         self.sessions, self.sets, self.load = sessions, 0, OtherLoad()
         self.accumulators = {case.name: CaseAccumulator(case, [one.found.device for one in sessions]) for case in cases}
+        self.declared = Declarations(declarations_of(cases))
         self.group = group if len(sessions) > 1 else 0
         self.pairing: Pairing = "lockstep" if self.group else ""
         self._other_load_cores = 0.0
@@ -165,7 +166,6 @@ class Lockstep:
 
     def targets(self) -> list[Target]:
         by_case = [accumulator.results() for accumulator in self.accumulators.values()]
-        declared = {one.case.benchmark.name: one.case.benchmark.declaration for one in self.accumulators.values()}
         return [
             Target(
                 spec=session.found.spec.alias,
@@ -176,7 +176,7 @@ class Lockstep:
                 given_name=session.found.given_name,
                 packages=session.found.description.packages,
                 other_load_cores=self._other_load_cores,
-                results=with_baseline_ratios([results[side] for results in by_case if side in results], declared),
+                results=with_baseline_ratios([results[side] for results in by_case if side in results], self.declared),
                 findings=dict(session.findings),
                 twin=session.found.twin,
                 slot_twin=session.found.slot_twin,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.declaration import Tag
-from clsyncbench.model.names import case_name, matches
+from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.published import published
 from clsyncbench.records.registry import HistoryKey
@@ -52,11 +52,7 @@ class Checker:
 
     def _accepted(self, key: HistoryKey, case: CaseHistory | None = None) -> int:
         """The number of the last accepted run that covers it, or -1. Only an `accept` without -b covers a device."""
-        names = (
-            [case_name(name, case.latest.params) for name in (case.declaration.name, case.declaration.asv_name)]
-            if case
-            else []
-        )
+        names = case.declaration.case_names(case.latest.params) if case else ()
         covering = (
             one.accepts
             for one in self.acceptances

@@ -11,7 +11,7 @@ from pathlib import Path
 from clsyncbench.drivers.recall import recall_path
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32
 from clsyncbench.host import linux
-from clsyncbench.model.names import case_name, matches
+from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
 from clsyncbench.records.identity import answers_to, numbered_name
@@ -232,7 +232,7 @@ def accept(results: Path, name: str, patterns: Sequence[str], driver: str, devic
     }
     devices = _chosen("--device", device, names & {device}, fitting, names)
     cases = [
-        [case_name(benchmark, case.latest.params) for benchmark in (case.declaration.name, case.declaration.asv_name)]
+        case.declaration.case_names(case.latest.params)
         for key, one in history.devices.items()
         if key.driver in (drivers or specs)
         and key.device in (devices or names)

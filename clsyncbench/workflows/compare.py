@@ -8,12 +8,12 @@ from pathlib import Path
 
 from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.drivers.spec import parse_spec
-from clsyncbench.model.names import case_name, matches
+from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
 from clsyncbench.records.identity import answers_to, target_title
 from clsyncbench.records.registry import partners
-from clsyncbench.records.schema import Declarations, Result, Run, Target
+from clsyncbench.records.schema import Result, Run, Target
 from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
 from clsyncbench.supervisor.lockstep import BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
@@ -78,9 +78,7 @@ def _devices(workspace: Workspace, text: str, device: str) -> list[DiscoveredDev
 
 def _judge_sides(lockstep: Lockstep, tests: int, min_ratio: float) -> list[tuple[int, Judgement]]:
     first, *others = lockstep.targets()
-    declared = Declarations(
-        {one.case.benchmark.name: one.case.benchmark.declaration for one in lockstep.accumulators.values()}
-    )
+    declared = lockstep.declared
     return [
         (
             side,
@@ -211,7 +209,7 @@ def _chosen_results(
 ) -> Iterator[tuple[Result, Result]]:
     declared, is_itself = after.run.declared, before.run.id == after.run.id and old == new
     for earlier, result in matching_cases(old, before.run.declared, new, declared):
-        names = result.name, case_name(declared[result.benchmark].asv_name, result.params)
+        names = declared[result.benchmark].case_names(result.params)
         if not patterns or any(matches(pattern, *names) for pattern in patterns):
             yield result if is_itself else earlier, result
 

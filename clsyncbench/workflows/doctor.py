@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from clsyncbench.catalogue.benchmark import declarations_of
 from clsyncbench.catalogue.loading import built_in
 from clsyncbench.drivers.spec import Spec
 from clsyncbench.host.processes import OtherLoad
@@ -46,5 +47,5 @@ def diagnose(
             lockstep.examine(step)
         targets += lockstep.targets()
         survey.problems += lockstep.errors
-    declarations = tuple({case.benchmark.name: case.benchmark.declaration for case in cases}.values())
+    declarations = tuple(declarations_of(cases).values())
     return Diagnosis(describe_host(""), busy_cores, tuple(targets), tuple(survey.problems), declarations)

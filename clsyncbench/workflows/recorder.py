@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from clsyncbench.catalogue.benchmark import Case
+from clsyncbench.catalogue.benchmark import Case, declarations_of
 from clsyncbench.drivers.spec import Spec
 from clsyncbench.host import linux, placement
 from clsyncbench.model.text import publishable
@@ -102,7 +102,7 @@ class Recorder:
             device_filter=plan.device,
             targets=tuple(target for device in self.devices for target in device.targets()),
             problems=(*self.survey.problems, *(error for device in self.devices for error in device.errors)),
-            benchmarks=tuple({case.benchmark.name: case.benchmark.declaration for case in plan.cases}.values()),
+            benchmarks=tuple(declarations_of(plan.cases).values()),
             reference=plan.reference.alias if plan.reference else "",
             narrowed=plan.chosen or bool(plan.device),
             matrix=plan.matrix,
