@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from clsyncbench.stats import histogram
 from tests.conftest import CONTROL, EVENT, FINISH, needs_x86
 from tools.faults import library_of
 
@@ -299,7 +300,10 @@ def test_a_soak_counts_stalls_and_drift(user, plant):
 
 
 def test_a_soak_watches_a_ping_pongs_batches_too_and_builds_anew_each_time(user):
-    assert soaked(user, "pocl", SVM)["soak_watched_s"] > 1
+    watched_s = soaked(user, "pocl", SVM)["soak_watched_s"]
+    # Single rounds get a third of the time, however little of it a busy host leaves.
+    edges_s, counts = histogram.expand(user.runs()[0].targets[0].results[0].histogram)
+    assert watched_s > 2 * (edges_s[:-1] @ counts) > 0
     built = soaked(user, "pocl", "roundtrip.startup(step=build)", 1)
     assert built["soak_watched_s"] < 60 and built["soak_rounds"] < 100
 
