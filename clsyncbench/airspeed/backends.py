@@ -12,11 +12,8 @@ from asv_runner.benchmarks.track import TrackBenchmark
 
 from clsyncbench.airspeed.benchmarks import asv_functions
 from clsyncbench.airspeed.views import Revision
-from clsyncbench.drivers.download import installed_prefix
-from clsyncbench.drivers.spec import parse_spec
 from clsyncbench.model.outcomes import CaseAborted
 from clsyncbench.model.text import log_safe
-from clsyncbench.reports.console import say
 
 BRANCH = "main"
 
@@ -94,7 +91,7 @@ def _benchmarks() -> list[Any]:
 
 
 class DriverEnvironment(Environment):  # type: ignore[misc]
-    """asv's own Python, and one driver of the matrix or one device of it."""
+    """asv's own Python, and one device of one driver."""
 
     tool_name = "opencl"
     matches_python_fallback = False
@@ -105,14 +102,13 @@ class DriverEnvironment(Environment):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
-        return self._requirements.get("line") or self._requirements.get("driver", "system")
+        return self._requirements.get("line", "opencl")
 
     def create(self) -> None:
-        if "driver" in self._requirements and (spec := parse_spec(self.name)).package:
-            installed_prefix(spec, say)
+        """Drivers are downloaded when they are measured, and by `asv setup`."""
 
     def install_project(self, _conf: Any, _repo: Any, _commit: str) -> None:
-        """There is nothing to build."""
+        """Drivers are built when they are measured."""
 
     def run(self, arguments: list[str], **_: Any) -> tuple[str, str, int]:
         """asv asks this to discover or to check the benchmarks. Loading the catalogue has done both."""

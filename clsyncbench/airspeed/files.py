@@ -147,11 +147,14 @@ class _Writer:
         util.write_json(str(self.folder / "benchmarks.json"), entries, Benchmarks.api_version)
 
 
-def _rebuild(records: Path, view_name: str, folder: Path, index: Index, written: set[str]) -> None:
+def _rebuild(records: Path, view_name: str, folder: Path, index: Index, written: dict[str, list[str]]) -> None:
     view, writer = VIEWS[view_name](), _Writer(folder, index.trips_ns)
     for point in view.points(store.read_runs(records, lambda file: index.warnings.append(str(file)))):
         writer.note(point)
-        if point.revision.hash not in written:
+        if written.get(point.revision.hash) != point.revision.names:
+            if written.pop(point.revision.hash, None):  # Its cases may now lie at other distances between cores.
+                for path in folder.glob(f"*/{point.revision.hash[:8]}-*.json"):
+                    path.unlink()
             writer.write(point)
     writer.finish()
     index.revisions = view.revisions
@@ -167,7 +170,7 @@ def refuse_overlap(records: Path, folder: Path, complaint: str) -> None:
 
 def synchronize(records: Path, view: str, folder: Path) -> Index:
     """Bring asv's folder up to date. When runs have only been added, only theirs are written."""
-    refuse_overlap(records, folder, f'"results_dir" ({folder}) is rebuilt from the records in "repo" ({records})')
+    refuse_overlap(records, folder, f'"results_dir" ({folder}) is rebuilt from the records in {records}')
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if any(folder.iterdir()) and not (folder / INDEX).exists():
@@ -189,12 +192,14 @@ def synchronize(records: Path, view: str, folder: Path) -> Index:
         new.machines = sorted({entry.machine for entry in store.open_shelf(records).entries})
         is_prefix = (old.made_by, old.sources) == (new.made_by, new.sources[: len(old.sources)])
         # A second host of one name renames the first.
-        only_added = view == "runs" and is_prefix and set(old.machines) <= set(new.machines)
+        only_added = view != "versions" and is_prefix and set(old.machines) <= set(new.machines)
         if only_added:
             new.trips_ns = old.trips_ns
         else:
             for machine in folder.glob("*/machine.json"):
                 shutil.rmtree(machine.parent)
-        _rebuild(records, view, folder, new, {revision.hash for revision in old.revisions if only_added})
+        _rebuild(
+            records, view, folder, new, {revision.hash: revision.names for revision in old.revisions if only_added}
+        )
         store.write_whole(folder / INDEX, msgspec.json.encode(new))
         return new

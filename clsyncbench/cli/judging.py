@@ -1,6 +1,5 @@
 """Commands that give verdicts."""
 
-import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from clsyncbench.model.text import one_line
 from clsyncbench.reports.console import progress, say, show, show_json, warn
 from clsyncbench.reports.tables import Table, as_markdown
 
-AGE_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 ACCEPT_ADVICE = (
     "If this is intended, `clsyncbench accept` makes it the new baseline; -b, --driver and --device narrow that."
 )
@@ -23,14 +21,6 @@ def _write(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def _age(_context: object, _option: object, text: str | None) -> timedelta | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([smhdw])", text.strip())):
-        raise click.BadParameter(f"{text!r} is not an age such as 90m, 36h or 2d")
-    return timedelta(seconds=float(found[1]) * AGE_UNITS_S[found[2]])
-
-
 @click.command()
 @click.argument("sides", nargs=-1, required=True, metavar="SPEC SPEC [SPEC]...")
 @click.option(
@@ -38,13 +28,14 @@ def _age(_context: object, _option: object, text: str | None) -> timedelta | Non
 )
 @options.patterns
 @options.axes
+@options.build
 @options.device
 @options.full
 @options.benchmarks
 @options.least_effect
 @options.deadline
 @options.results
-@click.option("--format", "form", type=click.Choice(["table", "json", "markdown"]), default="table", show_default=True)
+@options.form
 @options.as_json
 def compare(form: str, as_json: bool, **chosen: Any) -> int:
     """Measure drivers side by side, or compare stored runs. A ratio over 1 means slower than the first."""
@@ -66,7 +57,7 @@ def compare(form: str, as_json: bool, **chosen: Any) -> int:
 @click.command()
 @options.machine
 @click.option(
-    "--max-age", callback=_age, metavar="AGE", help="Fail if the job's newest run is older, such as 36h or 2d."
+    "--max-age", callback=options.age, metavar="AGE", help="Fail if the job's newest run is older, such as 36h or 2d."
 )
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML here.")
 @click.option("--markdown", type=click.Path(dir_okay=False, path_type=Path), help="Also write a Markdown summary here.")

@@ -6,6 +6,7 @@ import click
 
 from clsyncbench.cli import options
 from clsyncbench.model.capabilities import in_words
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import log_safe
 from clsyncbench.reports.console import say, show_json
 
@@ -46,15 +47,20 @@ def list_cases(
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-@click.option("--recipes", is_flag=True, help="Write the nightly jobs for cron, Slurm and GitHub Actions instead.")
-def init(folder: Path, recipes: bool) -> None:
+@click.option("--git", "repository", metavar="REPOSITORY", help="Make this driver repository's commits asv's x axis.")
+@options.build
+@click.option("--recipes", is_flag=True, help="Write the jobs for cron, Slurm and GitHub Actions instead.")
+def init(folder: Path, repository: str | None, build: str, recipes: bool) -> None:
     """Write asv's configuration and an example case into FOLDER (default: here)."""
     from clsyncbench.workflows import init as initializing
 
-    written = initializing.init(folder, recipes)
-    advice = (
-        "Each says at its top what to change." if recipes else "Choose the drivers in asv.conf.json, then `asv run`."
-    )
+    if (repository and recipes) or (build and not repository):
+        raise SetupError("--build goes with --git, and --recipes with neither")
+    configuration = initializing.git_configuration(repository, build, folder, say) if repository else None
+    written = initializing.init(folder, recipes, configuration)
+    advice = "Choose the drivers in asv.conf.json, then `asv run`."
+    if recipes or repository:
+        advice = "Each says at its top what to change." if recipes else "`asv run` measures the newest commit."
     say(f"Wrote {', '.join(written)}. {advice}" if written else "All its files are there already.")
 
 

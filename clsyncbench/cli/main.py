@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from clsyncbench.cli import judging, listing, measuring, publishing
+from clsyncbench.cli import caching, judging, listing, measuring, publishing, tracing
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.version import __version__
 from clsyncbench.reports.console import say, treat_termination_as_interrupt
@@ -22,8 +22,9 @@ def commands() -> None:
     """
 
 
-for command in (*measuring.COMMANDS, *judging.COMMANDS, *publishing.COMMANDS, *listing.COMMANDS):
-    commands.add_command(command)
+for module in (measuring, judging, tracing, publishing, listing, caching):
+    for command in module.COMMANDS:
+        commands.add_command(command)
 
 
 def main() -> None:

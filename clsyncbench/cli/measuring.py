@@ -16,6 +16,7 @@ from clsyncbench.reports.console import progress, say, show, show_json
 @options.patterns
 @options.axes
 @options.drivers
+@options.build
 @click.option(
     "--reference", metavar="SPEC", help="A driver that does not change. `check` follows the others' ratios to it."
 )
@@ -54,12 +55,13 @@ def run(as_json: bool, **chosen: Any) -> int:
 
 @click.command()
 @options.drivers
+@options.build
 @options.machine
 @options.results
 @options.as_json
-def devices(drivers: tuple[str, ...], machine: str | None, results: Path, as_json: bool) -> int:
+def devices(drivers: tuple[str, ...], build: str, machine: str | None, results: Path, as_json: bool) -> int:
     """List the devices of each driver."""
-    from clsyncbench.drivers.spec import parse_specs
+    from clsyncbench.drivers.resolve import Resolver
     from clsyncbench.records.identity import driver_version, hardware_name
     from clsyncbench.reports.results import problem_table
     from clsyncbench.reports.tables import Table
@@ -68,7 +70,7 @@ def devices(drivers: tuple[str, ...], machine: str | None, results: Path, as_jso
     from clsyncbench.workflows.run import had_system_driver
     from clsyncbench.workflows.settings import machine_name
 
-    specs = parse_specs(drivers)
+    specs = Resolver(say, build).drivers(drivers)
     with exclusive_workspace(say) as workspace:
         survey = survey_drivers(workspace, specs, lambda: had_system_driver(results, machine_name(machine)))
     if as_json:
@@ -104,18 +106,25 @@ def devices(drivers: tuple[str, ...], machine: str | None, results: Path, as_jso
 
 @click.command()
 @options.drivers
+@options.build
 @options.device
 @options.machine
 @options.deadline
 @options.results
 @options.as_json
 def doctor(
-    drivers: tuple[str, ...], device: str, machine: str | None, deadline: float, results: Path, as_json: bool
+    drivers: tuple[str, ...],
+    build: str,
+    device: str,
+    machine: str | None,
+    deadline: float,
+    results: Path,
+    as_json: bool,
 ) -> int:
     """Explain what works on each device, and why a kernel may hang."""
     import msgspec
 
-    from clsyncbench.drivers.spec import parse_specs
+    from clsyncbench.drivers.resolve import Resolver
     from clsyncbench.records.schema import has_fault
     from clsyncbench.reports.doctor import doctor_tables
     from clsyncbench.supervisor.workspace import exclusive_workspace
@@ -123,7 +132,7 @@ def doctor(
     from clsyncbench.workflows.run import had_system_driver
     from clsyncbench.workflows.settings import MAX_DEADLINE_S, checked_number, machine_name
 
-    specs = parse_specs(drivers)
+    specs = Resolver(say, build).drivers(drivers)
     with exclusive_workspace(say, checked_number("--deadline", deadline, MAX_DEADLINE_S)) as workspace:
         diagnosis = diagnose(
             workspace, specs, device, lambda: had_system_driver(results, machine_name(machine)), progress

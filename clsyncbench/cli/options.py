@@ -1,8 +1,21 @@
 """Options that several commands share. Their limits are checked where Python callers meet them too."""
 
+import re
+from datetime import timedelta
 from pathlib import Path
 
 import click
+
+AGE_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def age(_context: object, _option: object, text: str | None) -> timedelta | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([smhdw])", text.strip())):
+        raise click.BadParameter(f"{text!r} is not an age such as 90m, 36h or 2d")
+    return timedelta(seconds=float(found[1]) * AGE_UNITS_S[found[2]])
+
 
 results = click.option(
     "--results",
@@ -34,8 +47,15 @@ drivers = click.option(
     "drivers",
     multiple=True,
     metavar="SPEC",
-    help="system, intel[==VERSION], pocl[==VERSION], a path, or NAME=PATH. Repeatable. "
+    help="system, intel, pocl==7.1, pocl>=6, a path, NAME=PATH or git:REPOSITORY@REVISION, each with any "
+    "[VAR=VALUE,...] after it. Repeatable. "
     "Default: system, or a downloaded driver on a machine that never had one.",
+)
+build = click.option(
+    "--build", default="", metavar="COMMAND", help="For git: drivers. It runs in a checkout, and installs into $PREFIX."
+)
+form = click.option(
+    "--format", "form", type=click.Choice(["table", "json", "markdown"]), default="table", show_default=True
 )
 device = click.option("--device", default="", help="Only devices whose name, kind or PCI address contains this.")
 machine = click.option(

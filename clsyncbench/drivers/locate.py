@@ -1,6 +1,7 @@
-"""The driver libraries that a path stands for."""
+"""The driver libraries that a path stands for, and the folders of the libraries that they need."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from clsyncbench.host.icd import library_in
@@ -8,14 +9,35 @@ from clsyncbench.model.outcomes import SetupError
 
 # For prefixes with no .icd file that is true.
 KNOWN_LIBRARIES = ("libintelocl.so", "libpocl.so", "libigdrcl.so", "libamdocl64.so", "libRusticlOpenCL.so")
-LIBRARY_FOLDERS = (".", "lib", "lib64", "lib/*")
+# `make install DESTDIR=...` and unpacked packages keep the system's own layout.
+ROOTS = (".", "usr/local", "usr", "opt/*")
+LIB_FOLDERS = ("lib", "lib64", "lib/*-linux-*")
+SYSTEM_ROOTS = (Path("/"), Path("/usr"), Path("/usr/local"))
+
+
+def _folders(parent: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    for pattern in patterns:
+        yield from [parent] if pattern == "." else sorted(path for path in parent.glob(pattern) if path.is_dir())
+
+
+def _lib_folders(prefix: Path) -> list[Path]:
+    return [folder for root in _folders(prefix, ROOTS) for folder in _folders(root, LIB_FOLDERS)]
+
+
+def _inside(prefix: Path, pattern: str) -> Iterator[Path]:
+    """Also in a vendor's subfolder, such as lib/intel-opencl."""
+    yield from sorted(prefix.glob(pattern))
+    for depth in ("", "*/"):
+        for folder in _lib_folders(prefix):
+            yield from sorted(folder.glob(depth + pattern))
 
 
 def _named_in(icd: Path, prefix: Path) -> str:
     """A prefix that was built elsewhere names a path that is not its own: prefer the copy inside it."""
-    library = library_in(icd)
-    inside = (path for folder in LIBRARY_FOLDERS for path in prefix.glob(f"{folder}/{Path(library).name}"))
-    return library if Path(library).is_relative_to(prefix) else str(next(inside, ""))
+    library = Path(library_in(icd))
+    if library.is_relative_to(prefix):
+        return str(library)
+    return str(next((path for path in _inside(prefix, "*") if path.name == library.name), ""))
 
 
 def libraries_at(path: Path) -> list[str]:
@@ -25,12 +47,25 @@ def libraries_at(path: Path) -> list[str]:
         return [library_in(path) if path.suffix == ".icd" else str(path)]
     if (intel := path / "lib" / "libintelocl.so").exists():
         return [str(intel)]  # Its .icd files also register an FPGA emulator.
-    registered = [_named_in(icd, path) for icd in sorted(path.glob("etc/OpenCL/vendors/*.icd"))]
-    listed = [library_in(icd) for icd in sorted(path.glob("*.icd"))]
-    known = [
-        str(found) for name in KNOWN_LIBRARIES for folder in LIBRARY_FOLDERS for found in path.glob(f"{folder}/{name}")
-    ]
-    libraries = [*filter(None, registered)] or listed or known[:1]
-    if not libraries:
-        raise SetupError(f"{path} holds no .icd file and no known driver library; name the library itself")
-    return libraries
+    files = (icd for root in _folders(path, ROOTS) for icd in sorted(root.glob("etc/OpenCL/vendors/*.icd")))
+    registered = [*dict.fromkeys(filter(None, (_named_in(icd, path) for icd in files)))]
+    if libraries := registered or [library_in(icd) for icd in sorted(path.glob("*.icd"))]:
+        return libraries
+    if known := next((found for name in KNOWN_LIBRARIES for found in _inside(path, f"{name}*")), None):
+        return [str(known)]
+    if len(only := {found.resolve() for found in _inside(path, "*.so*")}) == 1:
+        return [str(*only)]
+    raise SetupError(
+        f"{path} holds no .icd file and no known driver library; name the library, or install an .icd file"
+    )
+
+
+def search_path(path: Path, library: str) -> list[Path]:
+    """What comes before the system's folders, so that a build loads its own compiler and not the installed one."""
+    if not (own := Path(library).parent).is_absolute():
+        return []
+    holding = (folder.parent for folder in (own, *own.parents[:2]) if folder.name in ("lib", "lib64"))
+    prefix = path if path.is_dir() and own.is_relative_to(path) else next(holding, None)
+    if prefix in SYSTEM_ROOTS:
+        return []
+    return list(dict.fromkeys([own, *(_lib_folders(prefix) if prefix else [])]))

@@ -1,7 +1,13 @@
 """Other processes: our workers, and whatever else keeps the machine busy."""
 
+import os
+import signal
+import subprocess
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -29,6 +35,35 @@ class OtherLoad:
     def cores(self, min_window_s: float = 1.0) -> float:
         others_s = busy_seconds() - _own_seconds() - self._before_s
         return round(max(0.0, others_s) / max(time.monotonic() - self._started, min_window_s), 2)
+
+
+def available_bytes() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def run_contained(
+    command: str | Sequence[str],
+    environment: Mapping[str, str],
+    timeout_s: float,
+    output: IO[bytes],
+    folder: Path | None = None,
+) -> int:
+    """Text is run by the shell. Whatever the command leaves running is ended, or it would disturb the timings."""
+    with subprocess.Popen(
+        command,
+        shell=isinstance(command, str),
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    ) as process:
+        try:
+            return process.wait(timeout_s)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 class Suspender:

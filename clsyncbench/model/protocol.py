@@ -4,7 +4,7 @@ import pickle
 import struct
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from clsyncbench.model.devices import DeviceInfo, Finding
 from clsyncbench.model.names import Params
@@ -31,12 +31,19 @@ class Phase(StrEnum):
     CLEAN_UP = "clean-up"
 
 
+# Compilers are slow, and slower on a busy host.
+DEADLINE_FACTORS = {Phase.START: 3, Phase.BUILD: 6, Phase.FIRST_LAUNCH: 3, Phase.COMPILE: 60}
+
+
 @dataclass(frozen=True)
 class Entered:
     """A sign of life, which restarts the deadline. The next may take `extra_s` longer than usual."""
 
     phase: Phase
     extra_s: float = 0
+
+    def allowed_s(self, deadline_s: float) -> float:
+        return deadline_s * DEADLINE_FACTORS.get(self.phase, 1) + self.extra_s
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,7 @@ class SliceSummary:
     histogram: tuple[tuple[int, int], ...] = ()
     growth_bytes: float | None = None
     core_trip_s: float | None = None
+    samples: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -152,8 +160,17 @@ class MeasureCase(Request[Measurement]):
     budget_s: float
     soak_s: float = 0
     in_turns: bool = False
+    keep_samples: bool = False
 
 
 @dataclass(frozen=True)
 class RunProbe(Request[Finding]):
     key: str
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Requests for a worker that has no supervisor, as under a debugger. With a `deadline_s`, it times itself out."""
+
+    requests: tuple[Request[Any], ...]
+    deadline_s: float | None

@@ -4,13 +4,14 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.model.protocol import Phase
+from clsyncbench.model.text import slug
 from clsyncbench.opencl import capabilities
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.sources import source_of
@@ -26,6 +27,7 @@ class Recipe:
     text: str
     options: str
     portable: str
+    name: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,21 @@ class Programs:
             ours += [f"-D{name}" for name, applies in (("GPU", self.is_gpu), ("PTX", self.has_ptx)) if applies]
         if self.has_ptx:
             ours.append("-cl-nv-verbose")  # It puts register counts in the log.
-        return Recipe(source.text, " ".join([*ours, portable]).strip(), portable)
+        return Recipe(source.text, " ".join([*ours, portable]).strip(), portable, Path(file).stem)
+
+    def write_source(self, recipe: Recipe) -> Path:
+        """Before the build, so that `inspect` has it whatever the compiler does. The result has no suffix."""
+        digest = hashlib.sha256(f"{recipe.options}\n{recipe.text}".encode()).hexdigest()[:12]
+        stem = self.binaries / f"{slug(recipe.name.replace('.', '-'))}-{digest}"
+        with suppress(OSError):
+            if not stem.with_suffix(".options").exists():
+                stem.with_suffix(".cl").write_text(recipe.text, encoding="utf-8")
+                stem.with_suffix(".options").write_text(f"{recipe.options}\n", encoding="utf-8")
+        return stem
 
     def get(self, recipe: Recipe) -> Program:
         if recipe not in self._built:
-            stem = self.binaries / hashlib.sha256(f"{recipe.options}\n{recipe.text}".encode()).hexdigest()[:24]
-            phase = self.enter(Phase.BUILD)
+            phase, stem = self.enter(Phase.BUILD), self.write_source(recipe)
             self._built[recipe] = self._load(stem, recipe) or self._save(stem, self.from_source(recipe))
             self.enter(phase)
         return self._built[recipe]
@@ -68,8 +79,10 @@ class Programs:
         try:
             program._build(recipe.options.encode())
         except cl.Error as error:
-            reason = f"the build failed ({recipe.options}):\n{self._log(program) or error}"
-            raise CaseAborted(Outcome.BUILD_FAILED, reason) from None
+            log = self._log(program) or str(error)
+            with suppress(OSError):
+                self.write_source(recipe).with_suffix(".log").write_text(log, encoding="utf-8")
+            raise CaseAborted(Outcome.BUILD_FAILED, f"the build failed ({recipe.options}):\n{log}") from None
         return Program(program, self._log(program))
 
     def _log(self, program: Any) -> str:

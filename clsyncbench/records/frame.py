@@ -14,6 +14,6 @@ def frame_of(runs: Iterable[Run]) -> pd.DataFrame:
     blocks = list(rows.blocks(runs))
     shared = pd.DataFrame([cells for cells, _ in blocks], columns=list(rows.TARGET_COLUMNS))
     shared["started"] = pd.to_datetime(shared["started"], utc=True, format="ISO8601")
-    rests = pd.DataFrame([rest for _, rests in blocks for rest in rests], columns=list(rows.CASE_COLUMNS))
+    rests = pd.DataFrame([rest for _, rests in blocks for rest in rests], columns=list(rows.REST_COLUMNS))
     repeated = shared.loc[shared.index.repeat([len(rests) for _, rests in blocks])].reset_index(drop=True)
     return pd.concat([repeated, rests.astype(dict.fromkeys(NUMBERS, float))], axis=1)

@@ -47,8 +47,12 @@ def driver_version(device: DeviceInfo) -> str:
     return release[0] if release else device.driver_version.strip()
 
 
+def short_commit(commit: str) -> str:
+    return commit[:10]
+
+
 def shown_version(target: Target) -> str:
-    return target.package_version or driver_version(target.device)
+    return target.package_version or short_commit(target.commit) or driver_version(target.device)
 
 
 def version_order(version: str) -> tuple[tuple[int, int, str], ...]:
@@ -66,6 +70,7 @@ class Build:
     hash: str
     label: str
     is_package: bool = False
+    commit: str = ""
 
     @classmethod
     def of(cls, run: Run, target: Target) -> "Build":
@@ -75,7 +80,13 @@ class Build:
             target.library_hash,
             run.label,
             bool(target.package_version),
+            target.commit,
         )
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Commits' hashes have none, so they stay in the order of the history."""
+        return version_order(self.reported), version_order("" if self.commit else self.version)
 
     def change_from(self, before: "Build") -> str:
         """Both sides of a step, by the first thing that tells them apart. Nothing if the driver is the same."""
@@ -101,4 +112,5 @@ def numbered_name(info: DeviceInfo, twin: int) -> str:
 
 
 def target_title(target: Target) -> str:
-    return f"{title_of(target.device, target.driver, target.twin)} ({shown_version(target)})"
+    title, version = title_of(target.device, target.driver, target.twin), shown_version(target)
+    return title if f"@{version}" in title else f"{title} ({version})"

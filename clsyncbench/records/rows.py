@@ -25,7 +25,8 @@ CASE_COLUMNS = (
     *("median_s", "ci_low_s", "ci_high_s", "p99_s", "max_s", "cpu_s", "processes", "details"),
     *("core_trip_ns", "growth_bytes", "value", "unit", "source", "known_fault"),
 )
-COLUMNS = TARGET_COLUMNS + CASE_COLUMNS
+REST_COLUMNS = (*CASE_COLUMNS, "commit")
+COLUMNS = TARGET_COLUMNS + REST_COLUMNS
 _ATTRIBUTES = {"case": "name", "method_version": "version", "outcome": "outcome.value", "value": "figure"}
 _case_cells = operator.attrgetter(*(_ATTRIBUTES.get(column, column) for column in CASE_COLUMNS))
 Cells = tuple[Any, ...]
@@ -40,7 +41,7 @@ def blocks(runs: Iterable[Run]) -> Iterator[tuple[Cells, list[Cells]]]:
         for key, target in zip(registry.keys(run), run.targets, strict=True):
             of_driver = key.driver, driver_version(target.device), target.package_version, target.library_hash
             shared = (*of_run, is_noisy(run, target), key.device, target.device.kind, *of_driver)
-            yield shared, list(map(_case_cells, target.results))
+            yield shared, [(*cells, target.commit) for cells in map(_case_cells, target.results)]
 
 
 def write_json(runs: Iterable[Run], out: IO[bytes]) -> None:

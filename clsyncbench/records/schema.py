@@ -124,15 +124,35 @@ class Target(Part, frozen=True):
     slot_twin: int = 0
     group: int = 0
     pairing: Pairing = ""
+    commit: str = ""
+    variables: dict[str, str] = {}
+
+
+class Commit(Part, frozen=True):
+    """The newest date among its ancestors, and then their number, put commits in order with no repository at hand."""
+
+    hash: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+    timestamp: int
+    ancestors: int
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.timestamp, self.ancestors
 
 
 class DriverError(Part, frozen=True):
-    """A driver that was asked for gave no device, or lost it. It is `expected` if that is no fault."""
+    """A driver that was asked for gave no device, or lost it. It is `expected` if that is no fault.
+
+    Only one that did not build has a `build_log`: its first errors and its end. It `is_the_drivers` own doing if the
+    library was there, and crashed or gave no device.
+    """
 
     spec: str
     driver: str
     reason: str
     expected: bool = False
+    build_log: str | None = None
+    is_the_drivers: bool = False
 
 
 class Host(Part, frozen=True):
@@ -162,7 +182,10 @@ class Declarations(dict[str, Declaration]):
 
 
 class Run(Part, frozen=True):
-    """It is `narrowed` if only some cases, devices or drivers of the job were asked for. `matrix` is asv's."""
+    """It is `narrowed` if only some cases, devices or drivers of the job were asked for. `matrix` is asv's.
+
+    `commits` has each spec that was built from git, but for the reference.
+    """
 
     format: int
     id: Identifier
@@ -182,6 +205,7 @@ class Run(Part, frozen=True):
     reference: str = ""
     narrowed: bool = False
     matrix: tuple[str, ...] = ()
+    commits: dict[str, Commit] = {}
 
     @property
     def declared(self) -> Declarations:

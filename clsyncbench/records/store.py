@@ -18,7 +18,7 @@ from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.records.machines import HostMark, machine_names
 from clsyncbench.records.migrations import migrated
-from clsyncbench.records.schema import FORMAT, Acceptance, Identifier, Run
+from clsyncbench.records.schema import FORMAT, Acceptance, Commit, Identifier, Run
 
 T = TypeVar("T")
 MAX_BYTES = 32 << 20
@@ -84,6 +84,7 @@ class Header(msgspec.Struct, frozen=True, gc=False):
     machine: str
     complete: bool
     host: HostMark
+    commits: dict[str, Commit] = {}
 
 
 class _FormatOnly(msgspec.Struct):
@@ -157,7 +158,7 @@ class Entry:
 
 @dataclass
 class Shelf:
-    """What lies in a results folder. `entries` are oldest first, and each run is there once."""
+    """What lies in a results folder. `entries` are in the order of history, and each run is there once."""
 
     folder: Path
     entries: list[Entry] = field(default_factory=list)
@@ -199,6 +200,23 @@ class Shelf:
         )
 
 
+def _in_history_order(entries: list[Entry]) -> list[Entry]:
+    """By time, but a run of an old commit goes before the first run of any later commit of its driver."""
+    places = {entry.header.id: (entry.header.id, (0, 0)) for entry in entries}
+    lines = defaultdict[tuple[str, str], list[tuple[tuple[int, int], str]]](list)
+    for entry in entries:
+        for spec, commit in entry.header.commits.items():
+            lines[entry.machine, spec].append((commit.order, entry.header.id))
+    by_commit: dict[str, tuple[str, tuple[int, int]]] = {}
+    for line in lines.values():
+        earliest = max(run_id for _, run_id in line)
+        for order, run_id in sorted(line, reverse=True):
+            earliest = min(earliest, run_id)
+            by_commit[run_id] = min(by_commit.get(run_id, (earliest, order)), (earliest, order))
+    places |= by_commit
+    return sorted(entries, key=lambda entry: (places[entry.header.id], entry.header.id))
+
+
 def open_shelf(folder: Path) -> Shelf:
     shelf, headers = Shelf(folder), defaultdict[str, list[tuple[Path, Header]]](list)
     for path in json_files(folder, shelf.unreadable.append):
@@ -218,7 +236,7 @@ def open_shelf(folder: Path) -> Shelf:
     for name, stored in by_name.items():
         names = machine_names(name, [header.host for _, header in stored])
         shelf.entries += [Entry(path, header, machine) for (path, header), machine in zip(stored, names, strict=True)]
-    shelf.entries.sort(key=lambda entry: entry.header.id)
+    shelf.entries = _in_history_order(shelf.entries)
     return shelf
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from clsyncbench.model.declaration import Tag
 from clsyncbench.model.text import slug
-from clsyncbench.records.identity import driver_family, version_order
+from clsyncbench.records.identity import driver_family
 from clsyncbench.records.published import short
 from clsyncbench.records.registry import HistoryKey
 from clsyncbench.records.schema import Result
@@ -112,14 +112,14 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
 def _by_version(curves: Sequence[tuple[DeviceHistory, CaseHistory, _Curve]]) -> list[list[Any]]:
     """Over the drivers of one family on one device: each version's median, interval and runs, by the newest method."""
     newest = max((case.own.runs[-1], case.timed.version, case.timed.source) for _, case, _ in curves if case.own.runs)
-    figures: dict[tuple[str, str], list[list[float]]] = {}
+    figures: dict[tuple[tuple[object, ...], str], list[list[float]]] = {}
     for device, case, curve in curves:
         if (case.timed.version, case.timed.source) == newest[1:]:
             for number, *run in zip(curve.runs, curve.medians, curve.lows, curve.highs, strict=True):
                 if number >= case.restart:
                     build = device.builds[number]
-                    figures.setdefault((build.reported, build.version), []).append(run)
-    in_order = sorted(figures, key=lambda names: tuple(map(version_order, names)))
+                    figures.setdefault((build.order, build.version), []).append(run)
+    in_order = sorted(figures, key=lambda names: names[0])
     return [
         [names[1], *map(statistics.median, zip(*figures[names], strict=True)), len(figures[names])]
         for names in in_order
@@ -150,11 +150,13 @@ def _changes(device: DeviceHistory) -> list[tuple[int, str]]:
 
 def histories(history: History) -> dict[str, dict[str, Any]]:
     """By the name of each device and driver's page."""
-    families: dict[tuple[str, str, int], dict[HistoryKey, DeviceHistory]] = {}
+    families: dict[tuple[str, str, int, str], dict[HistoryKey, DeviceHistory]] = {}
     pages: dict[str, dict[str, Any]] = {}
     for key, device in history.devices.items():
         info = device.target.device
-        families.setdefault((key.device, driver_family(info), info.address_bits), {})[key] = device
+        families.setdefault((key.device, driver_family(info), info.address_bits, str(device.target.variables)), {})[
+            key
+        ] = device
         runs = {number: [history.runs[number].id, build.version] for number, build in device.builds.items()}
         pages[page_name(key)] = {"runs": runs, "changes": _changes(device), "cases": {}}
     rules = Rules(ERROR_RATE / max(1, sum(len(device.cases) for device in history.devices.values())), MIN_RATIO)

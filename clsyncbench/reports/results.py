@@ -12,6 +12,7 @@ from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
 from clsyncbench.stats.distance import is_same_distance
 from clsyncbench.stats.intervals import median_interval
+from clsyncbench.workflows.compare import ALTERNATED
 
 QUICK_CAUTION = "A --quick run: one process and no intervals. Do not quote its numbers."
 MIN_GROWTH_SHOWN_BYTES = 64
@@ -150,8 +151,7 @@ def cautions(run: Run, target: Target) -> list[str]:
     )
     applying = {
         moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
-        "The device cannot be open twice, so its drivers took turns by whole processes.": target.pairing
-        == "alternated",
+        ALTERNATED: target.pairing == "alternated",
         "In this older record, p99, the maximum and CPU time are from all those distances.": (
             cores_moved(target) and not any(result.core_trip_ns or result.p99s_s for result in target.results)
         ),
@@ -169,7 +169,8 @@ def summary_of(run: Run, target: Target) -> str:
 
 def problem_table(problems: Sequence[DriverError]) -> list[Table]:
     rows = [[problem.driver, "no fault" if problem.expected else "FAILED", problem.reason] for problem in problems]
-    return [Table("Trouble with drivers", ["", "", ""], rows)] if rows else []
+    logs = [problem.build_log for problem in problems if problem.build_log]
+    return [Table("Trouble with drivers", ["", "", ""], rows, commands=logs)] if rows else []
 
 
 def closing_tables(run: Run) -> list[Table]:

@@ -1,7 +1,7 @@
 """Verdicts as tables, as JSON and as JUnit XML."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
@@ -75,7 +75,7 @@ def _is_news(judgement: Judgement) -> bool:
 def _group_sentences(group: Sequence[Judgement], shown: Sequence[Judgement]) -> list[str]:
     counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(one.verdict for one in group).items())
     sentences = [f"{counts}."]
-    if all(one.control for one in group if one.case):
+    if {one.control for one in group if one.case} == {True}:
         sentences.append("Its times are a control: they show what the host did, and are no regression.")
     hidden = [one for one in group if one not in shown and one.verdict in (Verdict.UNJUDGED, Verdict.INCONCLUSIVE)]
     reasons = Counter((one.verdict, one.reason) for one in hidden if one.reason)
@@ -86,18 +86,32 @@ def _group_sentences(group: Sequence[Judgement], shown: Sequence[Judgement]) -> 
     return sentences
 
 
+def judgement_table(title: str, judgements: Sequence[Judgement], sentences: Sequence[str] = ()) -> Table:
+    rows = [
+        [j.verdict, ratio_of(j) or "no ratio", figures_of(j), j.case or "as a whole", explanation(j)]
+        for j in judgements
+    ]
+    headers = ["verdict", "ratio", "before → after", "case", ""] if rows else []
+    return Table(title, headers, rows, sentences, [j.log for j in judgements if j.log])
+
+
+def _command_tables(groups: Collection[Sequence[Judgement]]) -> list[Table]:
+    """One bisection for each step of a driver, and one report for each driver: both of the worst case."""
+    steps = {(one.subject, one.builds): one.bisect for group in groups for one in reversed(group) if one.bisect}
+    commands = {
+        "To measure one case again": [one.rerun for group in groups for one in group],
+        "To find the first bad commit or release": list(steps.values()),
+        "For a bug report": [next((one.inspect for one in group if one.inspect), "") for group in groups],
+    }
+    return [Table(title, commands=[*filter(None, given)]) for title, given in commands.items() if any(given)]
+
+
 def verdict_tables(title: str, judgements: Sequence[Judgement], notes: Sequence[str], every_case: bool) -> list[Table]:
-    tables = [Table(title, sentences=[headline(judgements), *dict.fromkeys(notes)])]
-    for subject, group in _by_subject(judgements).items():
+    tables, groups = [Table(title, sentences=[headline(judgements), *dict.fromkeys(notes)])], _by_subject(judgements)
+    for subject, group in groups.items():
         shown = [one for one in group if _is_news(one) or (every_case and one.verdict is not Verdict.UNJUDGED)]
-        rows = [
-            [j.verdict, ratio_of(j) or "no ratio", figures_of(j), j.case or "as a whole", explanation(j)] for j in shown
-        ]
-        headers = ["verdict", "ratio", "before → after", "case", ""] if rows else []
-        tables.append(Table(subject, headers, rows, _group_sentences(group, shown)))
-    if reruns := [one.rerun for group in _by_subject(judgements).values() for one in group if one.rerun]:
-        tables.append(Table("To measure one case again", commands=reruns))
-    return tables
+        tables.append(judgement_table(subject, shown, _group_sentences(group, shown)))
+    return tables + _command_tables(groups.values())
 
 
 def as_dicts(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:

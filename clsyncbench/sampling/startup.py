@@ -27,6 +27,7 @@ def time_startup(device: Context, file: str | Path, name: str, *arguments: objec
     """One clBuildProgram, then one launch of one work-item. `defines` must be new each time, or a cache will answer."""
     prove_wait(device)
     recipe, launched = device.programs.recipe(file, device.scope.folder, defines), []
+    device.programs.write_source(recipe)
     device.scope.recipes.add(replace(recipe, options="", portable=""))
 
     def measure(_number: int, _budget_s: float) -> Slice:

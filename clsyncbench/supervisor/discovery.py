@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clsyncbench.drivers.builds import BuildFailed
 from clsyncbench.drivers.download import installed_prefix
-from clsyncbench.drivers.locate import libraries_at
-from clsyncbench.drivers.recall import remember_path
+from clsyncbench.drivers.locate import libraries_at, search_path
+from clsyncbench.drivers.recall import remember
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, parse_spec
 from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.outcomes import CaseAborted, SetupError
@@ -46,32 +47,50 @@ class Survey:
     specs: list[str] = field(default_factory=list)
     devices: list[DiscoveredDevice] = field(default_factory=list)
     problems: list[DriverError] = field(default_factory=list)
+    unloadable: dict[str, Loadable] = field(default_factory=dict)
 
 
 class _Surveyor:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.survey = workspace, Survey()
 
-    def note(self, spec: Spec, name: str, reason: str, expected: bool = False) -> None:
-        self.survey.problems.append(DriverError(spec.alias, name, publishable(reason), expected))
+    def note(self, spec: Spec, name: str, reason: str, expected: bool = False, loaded: bool = False) -> None:
+        problem = DriverError(spec.alias, name + spec.settings, publishable(reason), expected, is_the_drivers=loaded)
+        self.survey.problems.append(problem)
 
-    def add(self, spec: Spec, python: str | None = None) -> None:
-        self.survey.specs.append(spec.alias)
-        registered = spec.alias in (SYSTEM, SYSTEM_32)
+    def _libraries(self, spec: Spec) -> list[tuple[str, Loadable]]:
+        """Each with a name to complain of it by."""
+        workspace = self.workspace
+        if spec.name in (SYSTEM, SYSTEM_32):
+            python = str(spec.path) if spec.path else None
+            with workspace.plain_worker(python, spec.variables) as worker:
+                registered = worker.ask(ListRegistered())
+            return [(f"{spec.name}:{one.name}", Loadable(one.library, python, spec.variables)) for one in registered]
+        if spec.package:  # A package finds its own libraries, and holds others that a worker's Python must not load.
+            libraries = libraries_at(installed_prefix(spec, workspace.say))
+            return [(spec.name, Loadable(library, None, spec.variables)) for library in libraries]
+        path = workspace.builds.prefix(spec.source) if spec.source else spec.path
+        assert path is not None
         try:
-            if registered:
-                with self.workspace.plain_worker(python) as worker:
-                    entries = [(f"{spec.alias}:{one.name}", one.library) for one in worker.ask(ListRegistered())]
-            else:
-                path = spec.path or installed_prefix(spec, self.workspace.say)
-                entries = [(spec.alias, library) for library in libraries_at(path)]
+            libraries = libraries_at(path)
+        except SetupError as error:
+            raise SetupError(str(error).replace(str(path), "$PREFIX" if spec.source else "its path")) from None
+        return [(spec.name, Loadable(one, None, spec.variables, tuple(search_path(path, one)))) for one in libraries]
+
+    def add(self, spec: Spec) -> None:
+        self.survey.specs.append(spec.alias)
+        try:
+            entries = self._libraries(spec)
+        except BuildFailed as failure:
+            log = publishable(failure.excerpt)
+            return self.survey.problems.append(DriverError(spec.alias, spec.alias, str(failure), build_log=log))
         except (SetupError, CaseAborted) as error:
-            return self.note(spec, spec.alias, str(error).replace(str(spec.path), "its path"))
+            return self.note(spec, spec.name, str(error))
         if not entries:
-            self.note(spec, spec.alias, "no OpenCL driver is installed", expected=True)
+            self.note(spec, spec.name, "no OpenCL driver is installed", expected=True)
         loaded: dict[str, str] = {}
-        for name, library in entries:
-            self._load(spec, name, Loadable(library, python), loaded, one_of_many=registered or len(entries) > 1)
+        for name, driver in entries:
+            self._load(spec, name, driver, loaded, one_of_many=name != spec.name or len(entries) > 1)
         return None
 
     def _load(self, spec: Spec, name: str, driver: Loadable, loaded: dict[str, str], one_of_many: bool) -> None:
@@ -81,18 +100,20 @@ class _Surveyor:
             with self.workspace.worker(driver) as worker:
                 described = worker.ask(DescribeDriver(driver.library, str(self.workspace.digests)))
         except CaseAborted as failure:
+            self.survey.unloadable[name + spec.settings] = driver
             is_stale = one_of_many and f"{Path(driver.library).name}: cannot open" in str(failure)
-            return self.note(spec, name, f"{failure} (a stale .icd file?)" if is_stale else str(failure))
+            return self.note(spec, name, f"{failure} (a stale .icd file?)" if is_stale else str(failure), loaded=True)
         if described.build.path in loaded:
             return self.note(spec, name, f"a duplicate of {loaded[described.build.path]}", expected=True)
         loaded[described.build.path] = name
         if not described.devices:
-            return self.note(spec, name, "it loads, but offers no device", expected=one_of_many)
-        if path := spec.path or driver.python:
-            remember_path(spec.alias, described.build.hash, Path(path))
-        alias = f"{spec.alias}:{driver_family(described.devices[0])}" if one_of_many else spec.alias
-        if any(found.driver == alias for found in self.survey.devices):  # Two builds of one family.
-            alias = f"{alias}:{Path(driver.library).name if name == spec.alias else name.partition(':')[2]}"
+            return self.note(spec, name, "it loads, but offers no device", expected=one_of_many, loaded=True)
+        if spec.path or spec.source or spec.variables:
+            remember(spec, described.build.hash)
+        alias = f"{spec.name}:{driver_family(described.devices[0])}" if one_of_many else spec.name
+        if any(found.driver == alias + spec.settings for found in self.survey.devices):  # Two builds of one family.
+            alias = f"{alias}:{Path(driver.library).name if name == spec.name else name.partition(':')[2]}"
+        alias += spec.settings
         twins, slot_twins = Counter[str](), Counter[str]()
         # By slot, since a driver may list identical cards in any order.
         for index, info in sorted(enumerate(described.devices), key=lambda entry: entry[1].pci_address):
@@ -123,7 +144,7 @@ def survey_drivers(
     if reference and reference.alias not in survey.specs:
         surveyor.add(reference)
     if python32:
-        surveyor.add(Spec(SYSTEM_32, SYSTEM_32), python32)
+        surveyor.add(Spec(SYSTEM_32, path=Path(python32)))
     return survey
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from clsyncbench.catalogue.benchmark import Case, declarations_of
-from clsyncbench.host.processes import OtherLoad
+from clsyncbench.host.processes import OtherLoad, available_bytes
 from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.model.protocol import Go, MeasureCase, Measurement
 from clsyncbench.model.questions import PROBE_KEYS
@@ -20,6 +20,12 @@ from clsyncbench.supervisor.session import DeviceSession
 
 # How long a case is timed in each process.
 BUDGET_S, QUICK_BUDGET_S = 0.015, 0.004
+# At the peak of the default suite. See docs/figures.md.
+WORKER_BYTES = 700 << 20
+
+
+def workers_that_fit() -> int:
+    return max(2, available_bytes() // WORKER_BYTES)
 
 
 def _shuffled(sessions: Sequence[DeviceSession]) -> list[DeviceSession]:
@@ -63,6 +69,10 @@ class Lockstep:
         self.declared = Declarations(declarations_of(cases))
         self.group = group if len(sessions) > 1 else 0
         self.pairing: Pairing = "lockstep" if self.group else ""
+        if len(sessions) > workers_that_fit():
+            self.pairing = "alternated"
+        # For `inspect`: by set and side, with every sample.
+        self.kept: dict[tuple[int, int], Measurement] | None = None
         self._other_load_cores = 0.0
 
     def __enter__(self) -> Self:
@@ -95,6 +105,8 @@ class Lockstep:
                     session.suspend()
             message = Go()
         accumulator.add(self.sets, done)
+        if self.kept is not None:
+            self.kept |= {(self.sets, side): measurement for side, measurement in done.items()}
 
     def _go_through(
         self,
@@ -118,9 +130,10 @@ class Lockstep:
                 for session in needed:
                     if session.given_up and not accumulator.leave_out(self.sessions.index(session), session.given_up):
                         session.note(f"later processes were {session.given_up}", expected=False)
-                self._take_turns(
-                    sessions, accumulator, MeasureCase(case.benchmark.name, case.params, budget_s, soak_s, in_turns)
+                request = MeasureCase(
+                    case.benchmark.name, case.params, budget_s, soak_s, in_turns, keep_samples=self.kept is not None
                 )
+                self._take_turns(sessions, accumulator, request)
                 waiting.popleft()
                 step()
         finally:
@@ -182,6 +195,8 @@ class Lockstep:
                 slot_twin=session.found.slot_twin,
                 group=self.group,
                 pairing=self.pairing,
+                commit=session.found.spec.source.commit if session.found.spec.source else "",
+                variables=session.found.spec.shown_variables,
             )
             for side, session in enumerate(self.sessions)
         ]

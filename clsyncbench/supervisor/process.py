@@ -10,17 +10,17 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from clsyncbench.drivers.variables import without_secrets
 from clsyncbench.host.folders import PACKAGE
 from clsyncbench.host.processes import Suspender
 from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError
 from clsyncbench.model.protocol import LENGTH, Entered, Failure, Go, Phase, Reply, Request, Waiting, framed
 
 Answer = TypeVar("Answer")
-# Compilers are slow, and slower on a busy host.
-DEADLINE_FACTORS = {Phase.START: 3, Phase.BUILD: 6, Phase.FIRST_LAUNCH: 3, Phase.COMPILE: 60}
-LAST_WORDS_BYTES = 400
+LAST_WORDS_BYTES, MAX_TRANSCRIPT_BYTES = 400, 16 << 20
 LEAVING_S, DYING_S = 0.5, 5
 
 
@@ -29,7 +29,12 @@ def worker_command(python: str | None) -> list[str]:
 
 
 class Worker:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], deadline_s: float) -> None:
+    """All that it prints is added to `transcript`, if there is one."""
+
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], deadline_s: float, transcript: Path | None = None
+    ) -> None:
+        self.environment, self.transcript = environment, transcript
         self.deadline_s, self.entered, self.received = deadline_s, Entered(Phase.START), b""
         self.suspender: Suspender | None = None
         self.stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
@@ -82,16 +87,27 @@ class Worker:
             os.killpg(self.process.pid, signal.SIGKILL)
         with suppress(subprocess.TimeoutExpired):  # Stuck inside the operating system's part of the driver.
             self.process.wait(DYING_S)
+        self._clear_output()
         for stream in (self.process.stdout, self.stderr):
             assert stream is not None
             stream.close()
+
+    def _clear_output(self) -> None:
+        self.stderr.seek(0)
+        if self.transcript:
+            with self.transcript.open("ab") as transcript:
+                transcript.write(self.stderr.read(max(0, MAX_TRANSCRIPT_BYTES - transcript.tell())))
+            self.stderr.seek(0)
+        self.stderr.truncate()
+
+    def _failure(self, outcome: Outcome, reason: str) -> CaseAborted:
+        return CaseAborted(outcome, without_secrets(reason, self.environment.items()))
 
     def send(self, message: Request[Any] | Go) -> None:
         assert self.process.stdin is not None
         if isinstance(message, Request) and self.entered.phase is not Phase.START:
             # Only this request's output is kept, so a chatty driver cannot fill the disk.
-            self.stderr.seek(0)
-            self.stderr.truncate()
+            self._clear_output()
         self._resume()
         with suppress(BrokenPipeError):
             self.process.stdin.write(framed(message))
@@ -101,7 +117,7 @@ class Worker:
         while isinstance(message := self._next_message(extra_s), Entered):
             self.entered = message
         if isinstance(message, Failure):
-            raise CaseAborted(message.outcome, message.reason)
+            raise self._failure(message.outcome, message.reason)
         return message
 
     def answer_to(self, _request: Request[Answer]) -> Answer:
@@ -121,7 +137,7 @@ class Worker:
 
     def _next_message(self, extra_s: float) -> Entered | Failure | Reply[Any] | Waiting:
         assert self.process.stdout is not None
-        allowed_s = self.deadline_s * DEADLINE_FACTORS.get(self.entered.phase, 1) + self.entered.extra_s
+        allowed_s = self.entered.allowed_s(self.deadline_s)
         give_up = time.monotonic() + allowed_s + extra_s
         while missing := self._missing_bytes():
             if select.select([self.process.stdout], [], [], 0.25)[0]:
@@ -147,6 +163,6 @@ class Worker:
         )
         self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
         last_words = self.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return CaseAborted(
+        return self._failure(
             Outcome.CRASHED, f"the worker {cause} in {self.entered.phase}{last_words and ': '}{last_words}"
         )

@@ -1,5 +1,6 @@
 """One device under one driver: its worker of the moment, kept going through hangs and crashes."""
 
+import hashlib
 import os
 import shutil
 import time
@@ -29,21 +30,23 @@ class DeviceSession:
         self.errors: list[DriverError] = []
         self.worker: Worker | None = None
         self.given_up: CaseAborted | None = None
-        self._programs = workspace.new_folder()
+        self.programs = workspace.new_folder()
+        settings = hashlib.sha256(repr(found.loadable.variables).encode()).hexdigest()[:6]
+        self._build_key = found.description.build.hash + (f"-{settings}" if found.loadable.variables else "")
         self._pocl_cache = self._open_pocl_cache()
         self._has_built = self._suspect = False
         self._hangs = self._hangs_in_a_row = 0
 
     def _open_pocl_cache(self) -> Path:
         """PoCL compiles again for each work-group size. Keep that work, but never share it between builds."""
-        kept = cache.cache_folder() / "pocl" / self.found.description.build.hash
+        kept = cache.cache_folder() / "pocl" / self._build_key
         with suppress(OSError):
             kept.parent.mkdir(parents=True, exist_ok=True)
             for other in kept.parent.iterdir():
                 if time.time() - other.stat().st_mtime > POCL_CACHE_KEPT_S:
                     shutil.rmtree(other)
         cache.empty_unless_sealed(kept)
-        return kept if os.access(kept if kept.exists() else kept.parent, os.W_OK) else self._programs / "pocl"
+        return kept if os.access(kept if kept.exists() else kept.parent, os.W_OK) else self.programs / "pocl"
 
     def close(self) -> None:
         self.stop()
@@ -57,33 +60,40 @@ class DeviceSession:
             self.worker.stop()
         self.worker = None
 
-    def begin_start(self) -> None:
-        """Starting is in two steps, so that several workers can do it at once."""
+    @property
+    def caches(self) -> dict[str, str]:
+        """Where the driver keeps compiled kernels. In a folder that the user names, each build has one of its own."""
+        ours = {"POCL_CACHE_DIR": self._pocl_cache, "CUDA_CACHE_PATH": self.programs / "cuda"}
+        ours |= {name: Path(os.environ[name], self._build_key) for name in ours if os.environ.get(name)}
+        # The first process builds the programs, and NVIDIA tells no register counts of one found in its cache.
+        disabled = os.environ.get("CUDA_CACHE_DISABLE", "0") if self._has_built else "1"
+        return {name: str(folder) for name, folder in ours.items()} | {"CUDA_CACHE_DISABLE": disabled}
+
+    @property
+    def opening(self) -> OpenDevice:
         found, workspace = self.found, self.workspace
-        variables = {
-            "POCL_CACHE_DIR": str(self._pocl_cache),
-            "CUDA_CACHE_PATH": str(self._programs / "cuda"),
-            # The first process builds the programs, and NVIDIA tells no register counts of one found in its cache.
-            "CUDA_CACHE_DISABLE": "0" if self._has_built else "1",
-        }
-        self._opening = OpenDevice(
+        return OpenDevice(
             library=found.loadable.library,
             driver=found.description,
             index=found.index,
             digests_folder=str(workspace.digests),
             loops_file=workspace.loops(found.loadable.python),
-            programs_folder=str(self._programs),
+            programs_folder=str(self.programs),
             benchmarks_folder=str(workspace.benchmarks) if workspace.benchmarks else None,
         )
-        self.worker = worker = workspace.worker(found.loadable, variables)
+
+    def begin_start(self) -> None:
+        """Starting is in two steps, so that several workers can do it at once."""
+        opening = self.opening
+        self.worker = worker = self.workspace.worker(self.found.loadable, self.caches)
         # A driver that has hung before gets less time to do it again.
         worker.deadline_s = max(min(MIN_DEADLINE_S, worker.deadline_s), worker.deadline_s / 2**self._hangs)
-        worker.send(self._opening)
+        worker.send(opening)
 
     def finish_start(self) -> CaseAborted | None:
         assert self.worker is not None
         try:
-            self.worker.allow_suspension(self.worker.answer_to(self._opening))
+            self.worker.allow_suspension(self.worker.answer_to(self.opening))
             if self._suspect:
                 self.worker.ask(LaunchOnce())
         except CaseAborted as failure:

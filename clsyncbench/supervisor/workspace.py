@@ -4,13 +4,16 @@ import functools
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from clsyncbench.drivers.builds import Builds
+from clsyncbench.drivers.variables import LOADER_VARIABLES, Variables
 from clsyncbench.host import linux
 from clsyncbench.host.cache import cache_folder
 from clsyncbench.model.outcomes import CaseAborted, SetupError
@@ -18,43 +21,54 @@ from clsyncbench.model.protocol import CompileLoops
 from clsyncbench.supervisor.process import Worker, worker_command
 
 DEADLINE_S = 10.0
+LIBRARY_PATH = "LD_LIBRARY_PATH"
 SCRATCH_PREFIX, IN_USE = "clsyncbench-scratch-", "in-use.lock"
 Say = Callable[[str], None]
-# Any of these would load a second driver, or change what is built.
-HIDDEN_VARIABLES = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "PYOPENCL_BUILD_OPTIONS")
 
 
 @dataclass(frozen=True)
 class Loadable:
-    """One library, and the interpreter that can load it."""
+    """One library, with the interpreter and the variables that it is loaded under."""
 
     library: str
     python: str | None = None
+    variables: Variables = ()
+    search_path: tuple[Path, ...] = ()
 
 
 class Workspace:
-    """`benchmarks` is the folder of the user's own cases."""
+    """`benchmarks` is the folder of the user's own cases. With `keeps_output`, each driver has a transcript."""
 
     def __init__(self, scratch: Path, say: Say, deadline_s: float, benchmarks: Path | None) -> None:
         self.scratch, self.say, self.deadline_s, self.benchmarks = scratch, say, deadline_s, benchmarks
-        self.digests = cache_folder() / "digests"
+        self.digests, self.builds = cache_folder() / "digests", Builds(say)
         self.loops = functools.cache(self._loops)
+        self.keeps_output = False
+        self.transcripts = defaultdict[Loadable, Path](lambda: self.new_folder() / "output")
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def plain_worker(self, python: str | None) -> Worker:
-        return Worker(worker_command(python), os.environ, DEADLINE_S)
+    def plain_worker(self, python: str | None, variables: Variables = ()) -> Worker:
+        return Worker(worker_command(python), {**os.environ, **dict(variables)}, DEADLINE_S)
 
-    def worker(self, driver: Loadable, variables: dict[str, str] | None = None) -> Worker:
+    def environment(self, driver: Loadable, caches: Mapping[str, str] | None = None) -> dict[str, str]:
         folder = self.new_folder()
         (folder / "driver.icd").write_bytes(os.fsencode(driver.library) + b"\n")
-        environment = {name: value for name, value in os.environ.items() if name not in HIDDEN_VARIABLES}
         # NumPy's idle BLAS threads would spin beside ours.
-        environment |= {"OCL_ICD_VENDORS": str(folder), "PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1"}
+        environment = {**os.environ, "PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1"}
         # Some drivers leave files behind, and a killed one leaves all.
-        environment |= {"TMPDIR": str(folder), "POCL_CACHE_DIR": str(folder), **(variables or {})}
-        return Worker(worker_command(driver.python), environment, self.deadline_s)
+        environment |= {"TMPDIR": str(folder), "POCL_CACHE_DIR": str(folder), **(caches or {})}
+        own = dict(driver.variables)
+        searched = [own.pop(LIBRARY_PATH, ""), *map(str, driver.search_path), environment.get(LIBRARY_PATH, "")]
+        if any(searched):
+            own[LIBRARY_PATH] = os.pathsep.join(filter(None, searched))
+        kept = {name: value for name, value in (environment | own).items() if name not in LOADER_VARIABLES}
+        return kept | {"OCL_ICD_VENDORS": str(folder)}
+
+    def worker(self, driver: Loadable, caches: Mapping[str, str] | None = None) -> Worker:
+        transcript = self.transcripts[driver] if self.keeps_output else None
+        return Worker(worker_command(driver.python), self.environment(driver, caches), self.deadline_s, transcript)
 
     def _loops(self, python: str | None) -> str:
         with self.plain_worker(python) as worker:

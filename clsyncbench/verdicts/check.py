@@ -60,7 +60,7 @@ class Checker:
             and key.device in (one.devices or [key.device])
             and (not one.patterns or any(matches(pattern, *names) for pattern in one.patterns))
         )
-        return bisect.bisect_right(self.history.runs, max(covering, default=""), key=lambda mark: mark.id) - 1
+        return max(map(self.history.number_of, covering), default=-1)
 
     def _circumstances(self, device: DeviceHistory, number: int) -> Circumstances:
         return self.history.runs[number].host, self.history.runs[number].clsyncbench, device.packages[number]
@@ -71,8 +71,9 @@ class Checker:
         if not (place := bisect.bisect_left(runs, number)):
             return replace(judgement, since=f"{began}, driver {build.version} (its first run)")
         change = build.change_from(device.builds[runs[place - 1]]) or f"{build.version} (unchanged)"
+        builds = (device.builds[runs[place - 1]].version, build.version)
         others = what_else_changed(self._circumstances(device, runs[place - 1]), self._circumstances(device, number))
-        return replace(judgement, since=f"{began}, driver {change}").saying(others)
+        return replace(judgement, since=f"{began}, driver {change}", builds=builds).saying(others)
 
     def _whole_run(self) -> Iterator[Judgement]:
         history, newest = self.history, self.history.newest
@@ -99,7 +100,9 @@ class Checker:
         for problem in history.problems:
             accepted = self._accepted(HistoryKey("", "", problem.driver))
             if accepted < 0 or not all(problem.driver in mark.failed_drivers for mark in history.runs[accepted:]):
-                yield Judgement(f"Driver {problem.driver}", "", Verdict.MISSING, reason=problem.reason)
+                yield Judgement(
+                    f"Driver {problem.driver}", "", Verdict.MISSING, reason=problem.reason, log=problem.build_log or ""
+                )
 
     def _outcome(self, base: Judgement, device: DeviceHistory, case: CaseHistory, accepted: int) -> Judgement | None:
         last, result = len(case.runs) - 1, case.latest

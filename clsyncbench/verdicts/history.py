@@ -163,12 +163,19 @@ class History:
         self.job: _Job | None = None
         # Each stands until a run asks for its spec again, or the job no longer does.
         self.problems: list[DriverError] = []
+        self._numbers: dict[str, int] = {}
         self._last_requests: dict[str, _Request] = {}
         self._accepted, self._devices, self._cases = accepted, DeviceRegistry(), CaseRegistry()
 
+    def number_of(self, run_id: str) -> int:
+        """For a run whose record is gone, that of the one before it, or -1."""
+        if run_id in self._numbers:
+            return self._numbers[run_id]
+        return self._numbers.get(max((other for other in self._numbers if other < run_id), default=""), -1)
+
     def add(self, run: Run) -> list[HistoryKey]:
         number, keys = len(self.runs), self._devices.keys(run)
-        self.newest = run
+        self.newest, self._numbers[run.id] = run, number
         self._last_requests |= dict.fromkeys(run.specs, _Request(run.started, frozenset(run.specs), bool(run.matrix)))
         standing = [problem for problem in self.problems if problem.spec not in run.specs]
         self.problems = standing + [problem for problem in run.problems if not problem.expected]

@@ -63,7 +63,9 @@ class Judgement:
     """`case` is empty where the verdict is on a whole run, driver or capability.
 
     `before` and `after` are the figures of `measure`, in `unit`. A `control` shows what the host did, and is never a
-    regression. A `suspicious` case looks slower, but has too few processes to be sure.
+    regression. A `suspicious` case looks slower, but has too few processes to be sure. `builds` are the
+    driver's versions before and at `since`. `rerun`, `bisect` and `inspect` are commands, and `log` is
+    from a driver's build.
     """
 
     subject: str
@@ -82,6 +84,10 @@ class Judgement:
     unit: str = ""
     control: bool = False
     suspicious: bool = False
+    builds: tuple[str, str] | None = None
+    bisect: str = ""
+    inspect: str = ""
+    log: str = ""
 
     @property
     def is_regression(self) -> bool:

@@ -12,7 +12,7 @@ from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.host.folders import PACKAGE
 from clsyncbench.model.declaration import SECONDS, Tag
 from clsyncbench.model.outcomes import CaseAborted, NotSeen, Outcome, expect, require
-from clsyncbench.model.protocol import Measurement, SliceSummary
+from clsyncbench.model.protocol import MeasureCase, Measurement, SliceSummary
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import CaseScope
 from clsyncbench.opencl.device import Device
@@ -56,7 +56,7 @@ def take_samples(device: Device, case: Case, scope: CaseScope) -> Samples:
     return samples
 
 
-def summary_of(part: Slice) -> SliceSummary:
+def summary_of(part: Slice, keep_samples: bool = False) -> SliceSummary:
     singles = part.singles_s
     return SliceSummary(
         median=float(np.median(part.seconds)),
@@ -65,6 +65,7 @@ def summary_of(part: Slice) -> SliceSummary:
         histogram=() if singles is None else histogram.count(singles),
         growth_bytes=part.growth_bytes,
         core_trip_s=part.core_trip_s,
+        samples=tuple(part.seconds.tolist()) if keep_samples else (),
     )
 
 
@@ -80,12 +81,13 @@ def source_of(case: Case, scope: CaseScope) -> str:
     return essence.digest([case.benchmark.source, *kernels])
 
 
-def measure(device: Device, case: Case, budget_s: float, await_turn: Callable[[], None]) -> Measurement:
+def measure(device: Device, case: Case, request: MeasureCase, await_turn: Callable[[], None]) -> Measurement:
     device.need(*case.needs)
     follows = (
         device.kind == "cpu" and device.cores > 1 and case.benchmark.unit == SECONDS and not case.has(Tag.ANY_DISTANCE)
     )
-    scope = CaseScope(budget_s, case.benchmark.file.parent, await_turn, follows)
+    scope = CaseScope(request.budget_s, case.benchmark.file.parent, await_turn, follows)
     samples = take_samples(device, case, scope)
     need_measurable(case, samples)
-    return Measurement(tuple(map(summary_of, samples.slices)), samples.details, source_of(case, scope))
+    slices = tuple(summary_of(part, request.keep_samples) for part in samples.slices)
+    return Measurement(slices, samples.details, source_of(case, scope))

@@ -1,11 +1,10 @@
 """Answer the supervisor's requests."""
 
 import os
-import pickle
-import resource
 import sys
 import warnings
 from pathlib import Path
+from typing import Protocol
 
 from clsyncbench.catalogue.benchmark import Benchmark, Case
 from clsyncbench.catalogue.loading import load_catalogue
@@ -18,32 +17,25 @@ from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import CaseScope
 from clsyncbench.opencl.device import Device
 from clsyncbench.sampling.counter import CounterKernel
+from clsyncbench.worker.channels import Pipes, Replaying
 from clsyncbench.worker.loops import link_loops, prepare_loops
 from clsyncbench.worker.measure import as_error, measure
 from clsyncbench.worker.probes import PROBES
 from clsyncbench.worker.soak import soak
 
 
+class Channel(Protocol):
+    def send(self, message: object) -> None: ...
+
+    def receive(self) -> object: ...
+
+
 class Server:
     device: Device
     benchmarks: dict[str, Benchmark]
 
-    def __init__(self) -> None:
-        # Drivers print to standard output, so the conversation moves to descriptors of its own.
-        self.requests, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        self.phase = Phase.START
-
-    def send(self, message: object) -> None:
-        self.replies.write(protocol.framed(message))
-        self.replies.flush()
-
-    def receive(self) -> object:
-        if not (length := self.requests.read(protocol.LENGTH.size)):
-            sys.stderr.flush()
-            os._exit(0)  # A driver's own shutdown can hang or crash.
-        return pickle.loads(self.requests.read(*protocol.LENGTH.unpack(length)))
+    def __init__(self, channel: Channel) -> None:
+        self.send, self.receive, self.phase = channel.send, channel.receive, Phase.START
 
     def announce(self, phase: Phase, extra_s: float = 0) -> None:
         self.phase = phase
@@ -69,7 +61,7 @@ class Server:
         case = Case(self.benchmarks[request.benchmark], request.params)
         if request.soak_s:
             return soak(self.device, case, request.soak_s)
-        return measure(self.device, case, request.budget_s, self.await_turn if request.in_turns else lambda: None)
+        return measure(self.device, case, request, self.await_turn if request.in_turns else lambda: None)
 
     def perform(self, request: object) -> object:
         match request:
@@ -107,9 +99,9 @@ class Server:
 
 
 def serve() -> None:
+    """With the name of a file, it replays the requests in that."""
     linux.die_with_parent()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    server = Server()
+    server = Server(Replaying(Path(sys.argv[1])) if sys.argv[1:] else Pipes())
     warnings.simplefilter("ignore", cl.CompilerWarning)
     while True:
         server.send(server.answer(server.receive()))

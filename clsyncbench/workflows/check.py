@@ -1,26 +1,24 @@
 """`check` and `accept`: from a results folder to verdicts on one machine. Neither needs a device."""
 
 import platform
-import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from clsyncbench.drivers.recall import recall_path
-from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32
 from clsyncbench.host import linux
 from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
-from clsyncbench.records.identity import answers_to, numbered_name
+from clsyncbench.records.identity import answers_to
 from clsyncbench.records.machines import HostMark
-from clsyncbench.records.schema import FORMAT, Acceptance, Run
+from clsyncbench.records.schema import FORMAT, Acceptance, Commit, Run
 from clsyncbench.records.store import RECORD_NAME, Entry, Shelf
 from clsyncbench.verdicts.check import Checker, subject_of
-from clsyncbench.verdicts.history import DeviceHistory, History
+from clsyncbench.verdicts.history import History
 from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, MIN_RATIO, Judgement, Verdict
+from clsyncbench.workflows.commands import NightlyCommands
 
 # Two machines' clocks may differ by this much.
 CLOCK_SKEW = timedelta(minutes=10)
@@ -59,7 +57,7 @@ class MachineRecords:
         return not is_future
 
     def _about_the_files(self) -> Iterator[Judgement]:
-        newest_id = self.history.newest.id if self.history.runs else ""
+        newest_id = max((mark.id for mark in self.history.runs), default="")
         # An older run must not pass in the place of a newer one that cannot be read.
         for file in self.shelf.unreadable_of(self.machine):
             if (named := RECORD_NAME.match(file.path.name)) and named[0] > newest_id:
@@ -121,35 +119,15 @@ def _resolve(shelf: Shelf, name: str, measuring: bool) -> str:
     raise SetupError(f"several hosts have stored runs as {name!r}; choose one with --machine: {', '.join(sharing)}")
 
 
-def read_machine(shelf: Shelf, name: str, measuring: bool = False) -> MachineRecords:
+def read_machine(
+    shelf: Shelf, name: str, measuring: bool = False, up_to: Mapping[str, Commit] | None = None
+) -> MachineRecords:
+    """`up_to` leaves out the runs of later commits of these specs."""
     records = MachineRecords(shelf, _resolve(shelf, name, measuring))
     for run in filter(records.admits, shelf.runs(records.machine)):
-        records.history.add(run)
+        if not any(run.commits.get(spec, last).order > last.order for spec, last in (up_to or {}).items()):
+            records.history.add(run)
     return records
-
-
-def _spec_words(spec: str, library_hash: str, is_package: bool) -> list[str] | None:
-    """None for a path that this machine has not measured: records hold no paths."""
-    if spec == SYSTEM or is_package:
-        return [spec]
-    if (path := recall_path(spec, library_hash)) is None:
-        return None
-    return (
-        [SYSTEM, "--python32", path] if spec == SYSTEM_32 else [path if spec.startswith("path-") else f"{spec}={path}"]
-    )
-
-
-def _rerun(device: DeviceHistory, stored_name: str, more: Sequence[str]) -> list[str] | None:
-    target = device.target
-    if not (driver := _spec_words(target.spec, target.library_hash, bool(target.package_version))):
-        return None
-    words = ["clsyncbench", "run", "--machine", stored_name, "--driver", *driver]
-    if reference := device.references.get(max(device.builds)):
-        spec, _, build = reference
-        if not (theirs := _spec_words(spec, build.hash, build.is_package)):
-            return None
-        words += ["--reference", *theirs]
-    return [*words, "--device", target.device.pci_address or numbered_name(target.device, target.twin), *more]
 
 
 @dataclass(frozen=True)
@@ -169,18 +147,10 @@ def check(
     history, min_ratio = records.history, 1 + least_effect / 100
     if not (judgements := records.judgements(min_ratio, max_age)) and not history.runs:
         raise shelf.no_runs(name)
-    more = [] if results == Path("results") else ["--results", str(results)]
-    more += [] if least_effect == MIN_EFFECT_PERCENT else ["--least-effect", f"{least_effect:g}"]
     stored_name = next((entry.header.machine for entry in shelf.entries if entry.machine == records.machine), name)
-    reruns = {subject_of(key): _rerun(device, stored_name, more) for key, device in history.devices.items()}
-    judgements = [
-        replace(one, rerun=shlex.join([*words, "-b", one.case]))
-        if one.case
-        and (one.is_regression or (one.suspicious and not one.control))
-        and (words := reruns.get(one.subject))
-        else one
-        for one in judgements
-    ]
+    where = ["--machine", stored_name, *([] if results == Path("results") else ["--results", str(results)])]
+    commands = {subject_of(key): NightlyCommands(one, where, least_effect) for key, one in history.devices.items()}
+    judgements = [commands[one.subject].added_to(one) if one.subject in commands else one for one in judgements]
     notes = list(records.checker().notes()) if history.runs else []
     if others := [entry.machine for entry in records.lookalikes()]:
         notes.append(

@@ -7,20 +7,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clsyncbench.catalogue.benchmark import Case
-from clsyncbench.drivers.spec import parse_spec
+from clsyncbench.drivers.resolve import Resolver
+from clsyncbench.drivers.spec import Spec, build_option, parse_spec
 from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
 from clsyncbench.records.identity import answers_to, target_title
 from clsyncbench.records.registry import partners
 from clsyncbench.records.schema import Result, Run, Target
-from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
+from clsyncbench.supervisor.discovery import DiscoveredDevice, Survey, chosen_devices, survey_drivers
 from clsyncbench.supervisor.lockstep import BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
-from clsyncbench.supervisor.workspace import DEADLINE_S, Say, Workspace, exclusive_workspace
+from clsyncbench.supervisor.workspace import Say, Workspace, exclusive_workspace
 from clsyncbench.verdicts.circumstances import what_else_changed
 from clsyncbench.verdicts.comparison import STAGES, judge_pair, matching_cases
-from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, Judgement, Verdict
+from clsyncbench.verdicts.judgement import Judgement, Verdict
+from clsyncbench.workflows.commands import bisect_command, inspect_command, least_effect_option
+from clsyncbench.workflows.recorder import Plan, Recorder
 from clsyncbench.workflows.requests import Choice
 from clsyncbench.workflows.run import Progress, title_of
 from clsyncbench.workflows.settings import min_ratio_of
@@ -30,50 +33,66 @@ FURTHER_S = 80.0
 NOT_SIDE_BY_SIDE = (
     "These were not measured side by side: whatever else changed on the host between them is in the ratios too."
 )
-ALTERNATED = "The device cannot be open twice, so whole processes took turns. That cancels less of the host's noise."
+ALTERNATED = (
+    "The device cannot be open twice, or memory is short for so many workers, so whole processes took turns. "
+    "That cancels less of the host's noise."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompareRequest(Choice):
     """`sides` are driver specs, or with `runs` stored runs. Each is held against the first."""
 
-    sides: Sequence[str]
+    sides: Sequence[str | Spec]
     runs: bool = False
+    min_sets: int = 0
 
-    def rerun(self, side: str, case: str) -> str:
-        words = ["clsyncbench", "compare", self.sides[0], side, *(["--runs"] if self.runs else [])]
-        options = {
-            "--results": self.results if self.runs and self.results != Path("results") else None,
-            "--benchmarks": self.benchmarks,
-            "--device": self.device,
-            "--deadline": self.deadline != DEADLINE_S and f"{self.deadline:g}",
-            "--least-effect": self.least_effect != MIN_EFFECT_PERCENT and f"{self.least_effect:g}",
-        }
-        return shlex.join(
-            [*words, *(word for name, value in options.items() if value for word in (name, str(value))), "-b", case]
-        )
+    @property
+    def judging_options(self) -> list[str]:
+        return [*self.measuring_options, *least_effect_option(self.least_effect)]
 
 
 @dataclass
 class Comparison:
-    """`stored` are the targets of stored runs that took part."""
+    """`stored` are the targets of stored runs that took part, and `measured` the devices of a live comparison."""
 
     judgements: list[Judgement] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     stored: list[tuple[Run, Target]] = field(default_factory=list)
+    specs: list[Spec] = field(default_factory=list)
+    measured: list[Lockstep] = field(default_factory=list)
 
-    def add(self, request: CompareRequest, side: str, judgement: Judgement) -> None:
-        wants_rerun = judgement.is_regression and judgement.case
-        self.judgements.append(
-            replace(judgement, rerun=request.rerun(side, judgement.case)) if wants_rerun else judgement
-        )
+    def add(self, request: CompareRequest, side: str | Spec, judgement: Judgement) -> None:
+        if judgement.is_regression and (case := judgement.case):
+            if isinstance(side, Spec):
+                pair = [self.specs[0], side]
+                words = [*(spec.text for spec in pair), *build_option(pair)]
+                judgement = replace(
+                    judgement,
+                    bisect=bisect_command(self.specs[0], side, case, request.judging_options),
+                    inspect=inspect_command(pair, case, request.measuring_options),
+                )
+            else:
+                stored = [] if request.results == Path("results") else ["--results", str(request.results)]
+                words = [str(request.sides[0]), side, "--runs", *stored]
+            rerun = shlex.join(["clsyncbench", "compare", *words, *request.judging_options, "-b", case])
+            judgement = replace(judgement, rerun=rerun)
+        self.judgements.append(judgement)
 
 
-def _devices(workspace: Workspace, text: str, device: str) -> list[DiscoveredDevice]:
-    survey = survey_drivers(workspace, [parse_spec(text)], had_system_driver=lambda: False)
-    if not survey.devices:
-        raise SetupError(f"driver {text!r} gives no device: {'; '.join(problem.reason for problem in survey.problems)}")
-    return chosen_devices(survey, device)
+def _devices(workspace: Workspace, request: CompareRequest, comparison: Comparison) -> Iterator[list[DiscoveredDevice]]:
+    """For each side. That a later commit or release gives none is a verdict on it, and no mistake of the user's."""
+    typed = [parse_spec(text, request.build) for text in request.sides]
+    for place, spec in enumerate(comparison.specs):
+        survey = survey_drivers(workspace, [spec], had_system_driver=lambda: False)
+        if not survey.devices:
+            reason = "; ".join(problem.reason for problem in survey.problems)
+            log = "".join(problem.build_log or "" for problem in survey.problems)
+            if not place or (spec in typed and not spec.source):
+                raise SetupError(f"driver {spec.text!r} gives no device: {reason}\n{log}".strip())
+            verdict = Verdict.MISSING if survey.problems[0].build_log is None else Verdict.FAILED
+            comparison.judgements.append(Judgement(f"Driver {spec.alias}", "", verdict, reason=reason, log=log))
+        yield chosen_devices(survey, request.device)
 
 
 def _judge_sides(lockstep: Lockstep, tests: int, min_ratio: float) -> list[tuple[int, Judgement]]:
@@ -92,11 +111,11 @@ def _judge_sides(lockstep: Lockstep, tests: int, min_ratio: float) -> list[tuple
 
 
 def measure_until_decided(
-    lockstep: Lockstep, tests: int, min_ratio: float, progress: Progress
+    lockstep: Lockstep, tests: int, min_ratio: float, progress: Progress, min_sets: int = 0
 ) -> list[tuple[int, Judgement]]:
     """Each verdict with the place of its driver among those after the first. Only cases in doubt get more sets."""
     names, give_up, judged = list(lockstep.accumulators), float("inf"), []
-    for sets in STAGES:
+    for sets in (sets for sets in STAGES if sets >= min_sets):
         what = (
             title_of([session.found for session in lockstep.sessions])
             if not lockstep.sets
@@ -114,31 +133,34 @@ def measure_until_decided(
 
 
 def _compare_drivers(
-    workspace: Workspace, request: CompareRequest, cases: list[Case], progress: Progress
+    workspace: Workspace, request: CompareRequest, specs: list[Spec], cases: list[Case], progress: Progress
 ) -> Comparison:
-    comparison = Comparison()
-    first, *others = (_devices(workspace, text, request.device) for text in request.sides)
-    columns = [partners(first, devices) for devices in others]
-    for text, column in zip(request.sides[1:], columns, strict=True):
+    comparison = Comparison(specs=specs)
+    first, *others = _devices(workspace, request, comparison)
+    later = [spec for spec, devices in zip(specs[1:], others, strict=True) if devices]
+    columns = [partners(first, devices) for devices in others if devices]
+    for spec, column in zip(later, columns, strict=True):
         if not any(column):
             raise SetupError(
-                f"{request.sides[0]} and {text} have no device in common; choose one of each with --device"
+                f"{specs[0].text} and {spec.text} have no device in common; choose one of each with --device"
             )
     tests = len(cases) * sum(found is not None for column in columns for found in column)
     for before, *row in zip(first, *columns, strict=True):
         assert before is not None
-        present = [(text, found) for text, found in zip(request.sides[1:], row, strict=True) if found]
-        for text in (text for text, found in zip(request.sides[1:], row, strict=True) if not found):
-            comparison.add(
-                request, text, Judgement(before.title, "", Verdict.MISSING, reason=f"{text} does not offer it")
+        present = [(spec, found) for spec, found in zip(later, row, strict=True) if found]
+        for spec in (spec for spec, found in zip(later, row, strict=True) if not found):
+            comparison.judgements.append(
+                Judgement(before.title, "", Verdict.MISSING, reason=f"{spec.alias} does not offer it")
             )
         if not present:
             continue
         with Lockstep(
             [DeviceSession(workspace, found) for found in (before, *(found for _, found in present))], cases
         ) as lockstep:
-            for side, judgement in measure_until_decided(lockstep, tests, min_ratio_of(request.least_effect), progress):
+            min_ratio = min_ratio_of(request.least_effect)
+            for side, judgement in measure_until_decided(lockstep, tests, min_ratio, progress, request.min_sets):
                 comparison.add(request, present[side][0], judgement)
+        comparison.measured.append(lockstep)
         comparison.notes += [ALTERNATED] if lockstep.pairing == "alternated" else []
         for error in lockstep.errors:
             if error.expected:
@@ -217,7 +239,7 @@ def _chosen_results(
 def _compare_stored(request: CompareRequest, warn: store.Warn) -> Comparison:
     if request.axes:
         raise SetupError("-a chooses what to measure; with --runs, choose among the stored cases with -b")
-    comparison, (before, *others) = Comparison(), [_find_side(text, request, warn) for text in request.sides]
+    comparison, (before, *others) = Comparison(), [_find_side(str(text), request, warn) for text in request.sides]
     comparable = []
     for text, after in zip(request.sides[1:], others, strict=True):
         for old, new in _pairs_of_targets(before, after):
@@ -253,14 +275,28 @@ def _compare_stored(request: CompareRequest, warn: store.Warn) -> Comparison:
     return comparison
 
 
+def _need_two(sides: Sequence[object]) -> None:
+    if len(sides) < 2:
+        raise SetupError("compare takes two drivers or runs, or more")
+
+
 def compare(request: CompareRequest, say: Say, progress: Progress) -> Comparison:
     min_ratio_of(request.least_effect)
-    if len(request.sides) < 2:
-        raise SetupError("compare takes two drivers or runs, or more")
     if request.runs:
+        _need_two(request.sides)
         return _compare_stored(request, lambda file: say(f"warning: {file}"))
-    for text in request.sides:
-        parse_spec(text)
     cases, folder = request.cases()
+    _need_two(specs := Resolver(say, request.build).sides(request.sides))
     with exclusive_workspace(say, request.deadline, folder) as workspace:
-        return _compare_drivers(workspace, request, cases, progress)
+        return _compare_drivers(workspace, request, specs, cases, progress)
+
+
+def store_by_commit(
+    comparison: Comparison, request: CompareRequest, resolver: Resolver, folder: Path, machine: str
+) -> None:
+    """A record for each commit of a live comparison, under one driver name."""
+    specs = [replace(spec, stored_name=comparison.specs[0].name) for spec in comparison.specs]
+    plan = Plan(request.cases()[0], specs, folder, machine, chosen=True, commits=resolver.places(specs))
+    recorder = Recorder(plan, Survey([spec.alias for spec in specs]))
+    recorder.devices += comparison.measured
+    recorder.save(complete=True)

@@ -1,9 +1,14 @@
 """Set up a folder of the user's own."""
 
 import hashlib
-import shutil
+import json
+import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 
+from clsyncbench.drivers.git import Repository
+from clsyncbench.drivers.spec import Source, repository_at
 from clsyncbench.host.folders import SHIPPED
 from clsyncbench.model.outcomes import SetupError
 
@@ -19,32 +24,66 @@ RECIPES = {
     "nightly.sh": "recipes/nightly.sh",
     "nightly.sbatch": "recipes/nightly.sbatch",
     ".github/workflows/nightly.yml": "recipes/nightly.yml",
+    "pull-request.yml": "recipes/pull-request.yml",
 }
 # What release 0.1.0 wrote. A job that runs `init` every night must not stop at it.
 RELEASED = ("0e5e85c6f5f315ee", "b6196d1f35e3e446")
 
 
-def _is_ours(path: Path, original: Path) -> bool:
-    content = path.read_bytes()
-    return content == original.read_bytes() or hashlib.sha256(content).hexdigest()[:16] in RELEASED
+# By a file at the top of the repository.
+USUAL_BUILDS = {
+    "CMakeLists.txt": 'cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX" '
+    '&& cmake --build build -j "$(nproc)" -t install',
+    "meson.build": 'meson setup build --buildtype=release --prefix="$PREFIX" && meson install -C build',
+    "Makefile": 'make -j "$(nproc)" install PREFIX="$PREFIX"',
+}
 
 
-def init(folder: Path, recipes: bool) -> list[str]:
+def git_configuration(given: str, build: str, folder: Path, say: Callable[[str], None]) -> bytes:
+    """The reference is the branch as it is today."""
+    repository = Repository(repository_at(given), say)
+    branch = repository.default_branch()
+    commit = repository.commit(branch)
+    if not build:
+        files = repository.git("ls-tree", "--name-only", commit).splitlines()
+        if not (build := next((command for name, command in USUAL_BUILDS.items() if name in files), "")):
+            raise SetupError("give --build COMMAND, which runs in a checkout and installs the driver into $PREFIX")
+        say(f"The build command is a guess, which asv.conf.json shows: {build}")
+    where = repository.location
+    if repository.is_local and not Path(given).expanduser().is_absolute():
+        where = os.path.relpath(where, folder.resolve())  # asv works in the configuration's folder.
+    values = {
+        "PROJECT": Source(repository.location, branch).project,
+        "REPOSITORY": where,
+        "BRANCH": branch,
+        "BUILD": build,
+        "REFERENCE": f"git:{where}@{commit}",
+    }
+
+    def quoted(found: re.Match[str]) -> str:
+        # asv strips comments before it reads the JSON, and would find some in a command's wildcards.
+        return json.dumps(values[found[1]]).replace("*", "\\u002a").replace(" //", " \\/\\/")
+
+    return re.sub(r"@([A-Z]+)@", quoted, (SHIPPED / "starter" / "asv.git.json").read_text()).encode()
+
+
+def init(folder: Path, recipes: bool, configuration: bytes | None = None) -> list[str]:
     """The names of the files written. No file that is there already is touched."""
-    files = RECIPES if recipes else FILES
-    for name, original in files.items():
-        if (folder / name).exists() and not _is_ours(folder / name, SHIPPED / original):
+    originals = RECIPES if recipes else FILES
+    files = {name: (SHIPPED / original).read_bytes() for name, original in originals.items()}
+    if configuration:
+        files["asv.conf.json"] = configuration
+        del files["asv.versions.json"]
+    for name, content in files.items():
+        there = (folder / name).read_bytes() if (folder / name).exists() else content
+        if there != content and (configuration or hashlib.sha256(there).hexdigest()[:16] not in RELEASED):
             raise SetupError(f"{folder / name} is already there, and is left as it is; use another folder")
     # Whoever deleted the example does not want it back.
     is_set_up = not recipes and (folder / "benchmarks" / "__init__.py").exists()
-    missing = [
-        name
-        for name, original in files.items()
-        if not (folder / name).exists() and not (is_set_up and "starter" in original)
-    ]
+    missing = [name for name in files if not (folder / name).exists() and not (is_set_up and "example" in name)]
     for name in missing:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(SHIPPED / files[name], folder / name)
+        (folder / name).write_bytes(files[name])
         if name.endswith(".sh"):
             (folder / name).chmod((folder / name).stat().st_mode | 0o111)
     return missing

@@ -3,9 +3,13 @@
 import os
 import platform
 import time
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from clsyncbench.catalogue.benchmark import Case, declarations_of
 from clsyncbench.drivers.spec import Spec
@@ -13,11 +17,12 @@ from clsyncbench.host import linux, placement
 from clsyncbench.model.text import publishable
 from clsyncbench.model.version import __version__
 from clsyncbench.records import store
-from clsyncbench.records.schema import FORMAT, Host, Mode, Run
+from clsyncbench.records.schema import FORMAT, Commit, DriverError, Host, Mode, Run, Target
 from clsyncbench.supervisor.discovery import Survey
 from clsyncbench.supervisor.lockstep import Lockstep
 from clsyncbench.verdicts.judgement import MIN_RATIO
 
+Named = TypeVar("Named", Target, DriverError)
 CHECKPOINT_S = 2.0
 # Only these reach a record: each changes what a driver does, and none holds a path or a secret.
 DRIVER_VARIABLES = (
@@ -54,6 +59,7 @@ class Plan:
     python32: str | None = None
     min_ratio: float = MIN_RATIO
     matrix: tuple[str, ...] = ()
+    commits: dict[str, Commit] = field(default_factory=dict)
 
     @property
     def mode(self) -> Mode:
@@ -77,19 +83,47 @@ def describe_host(machine: str) -> Host:
     )
 
 
+def _of_one_commit(whole: Run, specs: list[Spec], run_id: str) -> Run:
+    """Its part of a run of several, and the reference's. It goes by the name of its branch."""
+    stored = {spec.alias: spec.stored_alias for spec in specs} | {whole.reference: whole.reference}
+
+    def renamed(parts: Iterable[Named]) -> tuple[Named, ...]:
+        def driver(part: Named) -> str:
+            spec = next((spec for spec in specs if spec.alias == part.spec), None)
+            return part.driver.replace(spec.name, spec.stored_name, 1) if spec else part.driver
+
+        return tuple(replace(one, spec=stored[one.spec], driver=driver(one)) for one in parts if one.spec in stored)
+
+    return replace(
+        whole,
+        id=run_id,
+        specs=tuple(stored[alias] for alias in whole.specs if alias in stored),
+        targets=renamed(whole.targets),
+        problems=renamed(whole.problems),
+        commits={spec.stored_alias: whole.commits[spec.alias] for spec in specs},
+    )
+
+
 class Recorder:
+    """Specs that have a `stored_name` give a record for each commit."""
+
     def __init__(self, plan: Plan, survey: Survey) -> None:
         self.plan, self.survey, self.host = plan, survey, describe_host(plan.machine)
         self.started = datetime.now(UTC)
-        self.id = store.new_id(self.started)
+        self.by_commit: dict[str, list[Spec]] = {}
+        for spec in plan.specs:
+            if spec.source and spec.stored_name:
+                self.by_commit.setdefault(spec.source.commit, []).append(spec)
+        count = len(self.by_commit) or 1
+        self.ids = [store.new_id(self.started + timedelta(milliseconds=number)) for number in range(count)]
         self.devices: list[Lockstep] = []
         self.save(complete=False)
 
-    def run(self, complete: bool) -> Run:
+    def runs(self, complete: bool) -> list[Run]:
         plan = self.plan
-        return Run(
+        whole = Run(
             format=FORMAT,
-            id=self.id,
+            id=self.ids[0],
             started=self.started,
             duration_s=round((datetime.now(UTC) - self.started).total_seconds(), 1),
             complete=complete,
@@ -106,12 +140,14 @@ class Recorder:
             reference=plan.reference.alias if plan.reference else "",
             narrowed=plan.chosen or bool(plan.device),
             matrix=plan.matrix,
+            commits=plan.commits,
         )
+        return [_of_one_commit(whole, *one) for one in zip(self.by_commit.values(), self.ids, strict=False)] or [whole]
 
-    def save(self, complete: bool) -> Run:
-        self.path = store.save(self.plan.results, run := self.run(complete))
+    def save(self, complete: bool) -> list[tuple[Run, Path]]:
+        saved = [(run, store.save(self.plan.results, run)) for run in self.runs(complete)]
         self.saved_at = time.monotonic()
-        return run
+        return saved
 
     def checkpoint(self) -> None:
         if time.monotonic() - self.saved_at > CHECKPOINT_S:

@@ -8,7 +8,8 @@ from pathlib import Path
 from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.catalogue.loading import load_catalogue, users_folder
 from clsyncbench.catalogue.selection import parse_axes
-from clsyncbench.drivers.spec import parse_spec, parse_specs
+from clsyncbench.drivers.resolve import Resolver
+from clsyncbench.drivers.spec import Spec, distinct
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import one_line
 from clsyncbench.records.schema import Run
@@ -28,7 +29,7 @@ from clsyncbench.workflows.settings import (
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """The options that choose cases and a device."""
+    """The options that choose cases and a device. `build` is the command for git: specs."""
 
     patterns: Sequence[str] = ()
     axes: Sequence[str] = ()
@@ -38,10 +39,21 @@ class Choice:
     deadline: float = DEADLINE_S
     least_effect: float = MIN_EFFECT_PERCENT
     results: Path = Path("results")
+    build: str = ""
 
     def __post_init__(self) -> None:
         checked_number("--deadline", self.deadline, MAX_DEADLINE_S)
         checked_name("--device", self.device)
+
+    @property
+    def measuring_options(self) -> list[str]:
+        """For a printed command that measures in the same way."""
+        options = {
+            "--benchmarks": self.benchmarks,
+            "--device": self.device,
+            "--deadline": self.deadline != DEADLINE_S and f"{self.deadline:g}",
+        }
+        return [word for name, value in options.items() if value for word in (name, str(value))]
 
     def cases(self) -> tuple[list[Case], Path | None]:
         """With the folder of the user's own."""
@@ -53,7 +65,7 @@ class Choice:
 class RunRequest(Choice):
     """`matrix` is all of asv's drivers, of which -E may have chosen some."""
 
-    drivers: Sequence[str] = ()
+    drivers: Sequence[str | Spec] = ()
     reference: str | None = None
     quick: bool = False
     soak: float | None = None
@@ -61,40 +73,46 @@ class RunRequest(Choice):
     device_name: str = ""
     label: str | None = None
     python32: Path | None = None
-    matrix: Sequence[str] = ()
+    matrix: Sequence[Spec] = ()
 
-    def plan(self, cases: list[Case]) -> Plan:
+    def plan(self, cases: list[Case], say: Say) -> Plan:
         if self.quick + self.full + (self.soak is not None) > 1:
             raise SetupError("choose one of --quick, --full and --soak")
         soak_s = 0 if self.soak is None else checked_number("--soak", self.soak, MAX_SOAK_S)
         if soak_s and len(cases) > 1:
             raise SetupError(f"--soak takes one case, and {len(cases)} are chosen; try -b '{cases[0].name}'")
-        references = [] if self.reference is None else [self.reference]
-        parse_specs([*self.drivers, *references])  # For its check that no two have one name.
-        specs, is_part = parse_specs(self.drivers), bool(self.patterns or self.axes)
+        resolver, is_part = Resolver(say, self.build), bool(self.patterns or self.axes)
+        references = [] if self.reference is None else [resolver.reference(self.reference)]
+        specs = resolver.for_history(resolver.drivers(self.drivers))
+        distinct([*specs, *references])  # For its check that no two have one name.
         return Plan(
             cases,
             specs,
             self.results,
             machine_name(self.machine),
-            reference=parse_spec(references[0]) if references else None,
+            reference=references[0] if references else None,
             label=checked_name("--label", self.label or os.environ.get("CLSYNCBENCH_LABEL", "")),
             quick=self.quick,
             soak_s=soak_s,
-            chosen=is_part or len(specs) < len(parse_specs(self.matrix)),
+            chosen=is_part or not {spec.stored_alias for spec in specs} >= {spec.alias for spec in self.matrix},
             examine=not (is_part or self.quick),
             device=one_line(self.device),
             device_name=checked_name("--device-name", self.device_name),
             python32=str(self.python32.absolute()) if self.python32 else None,
             min_ratio=min_ratio_of(self.least_effect),
-            matrix=tuple(spec.alias for spec in parse_specs([*self.matrix, *references])) if self.matrix else (),
+            matrix=tuple(dict.fromkeys(spec.alias for spec in (*self.matrix, *references))) if self.matrix else (),
+            commits=resolver.places(spec for spec in specs if spec not in references),
         )
 
 
-def run(request: RunRequest, say: Say, progress: Progress) -> tuple[Run, Path]:
+def run_by_commit(request: RunRequest, say: Say, progress: Progress) -> list[tuple[Run, Path]]:
     cases, folder = request.cases()
-    plan = request.plan(cases)
+    plan = request.plan(cases, say)
     with exclusive_workspace(say, request.deadline, folder) as workspace:
-        record, path = measure(workspace, plan, progress)
+        return measure(workspace, plan, progress)
+
+
+def run(request: RunRequest, say: Say, progress: Progress) -> tuple[Run, Path]:
+    ((record, path),) = run_by_commit(request, say, progress)
     refuse_if_empty(record)
     return record, path

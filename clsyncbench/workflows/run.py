@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -43,7 +43,8 @@ def had_system_driver(results: Path, machine: str) -> bool:
 
 
 def title_of(found: list[DiscoveredDevice]) -> str:
-    return " and ".join([found[0].title, *(other.driver for other in found[1:])])
+    others = [other.driver for other in found[1:]]
+    return " and ".join([found[0].title, *(others if len(others) < 4 else [f"{len(others)} more drivers"])])
 
 
 def _is_in_doubt(judgement: Judgement, run: Run, sets: int) -> bool:
@@ -54,20 +55,25 @@ def _is_in_doubt(judgement: Judgement, run: Run, sets: int) -> bool:
     )
 
 
-def _cases_in_doubt(lockstep: Lockstep, run: Run, plan: Plan, stored: MachineRecords) -> list[str]:
-    history = copy.deepcopy(stored.history)
-    keys = history.add(replace(run, machine=stored.machine))[-len(lockstep.sessions) :]
-    subjects = set(map(subject_of, keys))
-    judgements = Checker(history, stored.acceptances, plan.min_ratio).judgements()
-    names = {one.case for one in judgements if one.subject in subjects and _is_in_doubt(one, run, lockstep.sets)}
-    # Tonight's ratio to the reference is a later night's baseline, so it must be narrow whatever it says.
-    for target in run.targets[-len(keys) :]:
-        if reference := run.reference_for(target):
+def _wide_ratios(run: Run, group: int, min_ratio: float) -> Iterator[str]:
+    """Tonight's ratio to the reference is a later night's baseline, so it must be narrow whatever it says."""
+    for target in run.targets:
+        if target.group == group and (reference := run.reference_for(target)):
             theirs = {result.name: result for result in reference.results}
             for result in (result for result in target.results if result.name in theirs):
-                ratio = judge_pair("", theirs[result.name], result, run.declared, 1, plan.min_ratio, paired=True)
-                if not ratio.control and ratio.low and ratio.high and ratio.high / ratio.low > plan.min_ratio:
-                    names.add(result.name)
+                ratio = judge_pair("", theirs[result.name], result, run.declared, 1, min_ratio, paired=True)
+                if not ratio.control and ratio.low and ratio.high and ratio.high / ratio.low > min_ratio:
+                    yield result.name
+
+
+def _cases_in_doubt(lockstep: Lockstep, runs: list[Run], plan: Plan, stored: MachineRecords) -> list[str]:
+    history, subjects, names = copy.deepcopy(stored.history), set[str](), set[str]()
+    for run in runs:
+        keys = history.add(replace(run, machine=stored.machine))
+        subjects.update(map(subject_of, keys[-len(lockstep.sessions) :]))
+        names.update(_wide_ratios(run, lockstep.group, plan.min_ratio))
+    judgements = Checker(history, stored.acceptances, plan.min_ratio).judgements()
+    names.update(one.case for one in judgements if one.subject in subjects and _is_in_doubt(one, run, lockstep.sets))
     return [name for name in lockstep.accumulators if name in names]
 
 
@@ -77,7 +83,7 @@ def _settle_doubts(
     give_up = time.monotonic() + FURTHER_S
     for sets in FURTHER_SETS:
         if time.monotonic() > give_up or not (
-            names := _cases_in_doubt(lockstep, recorder.run(complete=True), plan, stored)
+            names := _cases_in_doubt(lockstep, recorder.runs(complete=True), plan, stored)
         ):
             return
         step = progress(f"cases in doubt: {len(names)}, up to {sets} processes", (sets - lockstep.sets) * len(names))
@@ -106,7 +112,7 @@ def _measure_device(
         _settle_doubts(lockstep, plan, recorder, stored, progress)
 
 
-def measure(workspace: Workspace, plan: Plan, progress: Progress) -> tuple[Run, Path]:
+def measure(workspace: Workspace, plan: Plan, progress: Progress) -> list[tuple[Run, Path]]:
     survey = survey_drivers(
         workspace, plan.specs, lambda: had_system_driver(plan.results, plan.machine), plan.python32, plan.reference
     )
@@ -115,9 +121,10 @@ def measure(workspace: Workspace, plan: Plan, progress: Progress) -> tuple[Run, 
         raise SetupError("--device-name names one device, and several were found; choose one with --device")
     if plan.soak_s:  # It watches one driver without a pause.
         groups = [[found] for group in groups for found in group]
-    stored = (
-        read_machine(store.open_shelf(plan.results), plan.machine, measuring=True) if plan.mode == "default" else None
-    )
+    stored = None
+    if plan.mode == "default":
+        newest = {spec.stored_alias: plan.commits[spec.alias] for spec in plan.specs if spec.alias in plan.commits}
+        stored = read_machine(store.open_shelf(plan.results), plan.machine, measuring=True, up_to=newest)
     recorder = Recorder(plan, survey)
     try:
         for number, group in enumerate(groups, 1):
@@ -128,14 +135,16 @@ def measure(workspace: Workspace, plan: Plan, progress: Progress) -> tuple[Run, 
                 recorder.devices.append(lockstep)
                 _measure_device(lockstep, plan, recorder, stored, progress)
     except KeyboardInterrupt:
-        recorder.save(complete=False)
-        workspace.say(f"Interrupted. What was measured is in {recorder.path}")
+        paths = [str(path) for _, path in recorder.save(complete=False)]
+        workspace.say(f"Interrupted. What was measured is in {', '.join(paths)}")
         raise
-    return recorder.save(complete=True), recorder.path
+    return recorder.save(complete=True)
 
 
 def refuse_if_empty(run: Run) -> None:
     """The record stays, so that `check` finds the driver missing."""
     if not run.targets:
         reasons = "; ".join(f"{problem.driver}: {problem.reason}" for problem in run.problems)
-        raise SetupError(f"no device to measure. {reasons}. `--driver intel` or `--driver pocl` downloads a driver")
+        logs = "".join(f"\n{problem.build_log}" for problem in run.problems if problem.build_log)
+        advice = "" if run.commits else " `--driver intel` or `--driver pocl` downloads a driver"
+        raise SetupError(f"no device to measure. {reasons}.{advice}{logs}")

@@ -2,23 +2,7 @@
 
 import pytest
 
-from clsyncbench.drivers.spec import parse_spec, parse_specs
-from clsyncbench.model.outcomes import SetupError
 from tests.conftest import FINISH, needs_x86
-
-
-@pytest.mark.parametrize("text", ["intle", "intel=2025.1.1", "intel==", "pocl==7.1 --index-url x", "intel>=2025", ""])
-def test_a_wrong_spec_is_named(text):
-    with pytest.raises(SetupError, match=repr(text)):
-        parse_spec(text)
-
-
-def test_a_path_is_known_by_an_alias():
-    assert parse_spec("nightly=/home/someone/lib.so").alias == "nightly"
-    assert "someone" not in parse_spec("/home/someone/lib.so").alias
-    assert parse_spec("/old/lib.so").alias != parse_spec("/new/lib.so").alias
-    with pytest.raises(SetupError, match="two drivers"):
-        parse_specs(["a=/old/lib.so", "a=/new/lib.so"])
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,18 @@ def test_a_driver_that_cannot_load_is_recorded_and_the_others_run(user, plant):
     assert len(user.runs()) == 1
 
 
+def test_each_value_of_a_variable_is_a_line_of_its_own(user):
+    configure(user, matrix={"req": {"driver": "pocl>=7,<7.2"}, "env": {"POCL_MAX_PTHREAD_COUNT": [None, "1"]}})
+    user.shell("asv", "run", "--quick", "-b", PATTERN)
+    user.shell("asv", "run", "--quick", "-b", PATTERN, "-E", "[POCL_MAX_PTHREAD_COUNT=1]")
+    sides = ["pocl==7.1", "pocl==7.1[POCL_MAX_PTHREAD_COUNT=1]"]
+    assert [[target.driver for target in run.targets] for run in user.runs()] == [sides, sides[1:]]
+    user.shell("asv", "publish")
+    assert published(user, "index.json")["params"]["driver"] == sides
+    user.shell("asv", "publish", "--config", "asv.versions.json")
+    assert len(published(user, "index.json", "versions-html")["params"]["driver"]) == 2
+
+
 def test_asvs_files_follow_the_records_and_a_new_method_drops_the_old(user):
     user("init")
     case = CASES[FINISH]
@@ -139,6 +151,8 @@ def test_a_configuration_saved_on_windows_works(user):
         ({"matrix": {"req": {"driver": ["intle"]}}}, ["run"], "'intle'"),
         ({"results_dir": "results"}, ["publish"], "keep the two apart"),
         ({"html_dir": "."}, ["publish"], "would delete the records"),
+        ({"matrix": {"env": {"A": [1]}}}, ["run"], "a list of strings in quotes"),
+        ({"build_command": ["make"]}, ["run"], '"build" is one shell command'),
         ({}, ["run", "main~1"], "past run"),
         ({}, ["continuous", "a", "b"], "clsyncbench compare"),
         ({}, ["publish"], "no runs"),

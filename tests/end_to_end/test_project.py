@@ -43,7 +43,7 @@ def test_the_workflow_and_the_scripts_pass_their_linters():
             prefix / "bin" / "actionlint",
             "-config-file",
             "tests/actionlint.yaml",
-            "recipes/nightly.yml",
+            *ROOT.glob("recipes/*.yml"),
         ],
         cwd=ROOT,
         check=True,

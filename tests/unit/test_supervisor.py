@@ -42,7 +42,7 @@ def engine(tmp_path, monkeypatch):
         sessions = []
         for name, script in scripts.items():
             loadable = Loadable(json.dumps({"name": name, "log": str(tmp_path / "slices.log"), **script}))
-            sessions.append(DeviceSession(workspace, DiscoveredDevice(Spec(name, name), name, loadable, described, 0)))
+            sessions.append(DeviceSession(workspace, DiscoveredDevice(Spec(name), name, loadable, described, 0)))
         return Lockstep(sessions, [CASES[FINISH], CASES[EVENT]])
 
     return make

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from tools.speed import commands, fidelity, rates
+from tools.speed import bisecting, commands, fidelity, rates
 
-SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "series", "self", "compare", "check")
+SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "series", "self", "compare", "check", "bisect")
 
 
 @click.command(help=__doc__)
@@ -21,7 +21,7 @@ SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "series"
     help="For `series`: default runs of a driver that did not change.",
 )
 @click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
-@click.option("--tries", default=10, show_default=True, help="For `self`, `compare` and `check`.")
+@click.option("--tries", default=10, show_default=True, help="For `self`, `compare`, `check` and `bisect`.")
 def main(
     sections: tuple[str, ...], driver: str, device: str, series: Path | None, runs: tuple[int, ...], tries: int
 ) -> None:
@@ -37,6 +37,7 @@ def main(
         "series": lambda: rates.series_rates(series),
         "self": lambda: rates.self_comparison(driver, tries),
         "compare": lambda: rates.compare_rates(driver, tries),
+        "bisect": lambda: bisecting.bisect_rates(driver, tries),
         "check": lambda: rates.check_rates(driver, tries),
     }
     for section in sections or SECTIONS:
