@@ -40,7 +40,8 @@ class Item:
 
 def _size(path: Path) -> int:
     files = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
-    return sum(file.lstat().st_size for file in (path, *files))
+    # Installers link equal files to each other.
+    return sum({status.st_ino: status.st_size for status in map(Path.lstat, (path, *files))}.values())
 
 
 def _item(kind: str, path: Path) -> Item:

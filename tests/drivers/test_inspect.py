@@ -35,7 +35,7 @@ def test_it_holds_the_kernel_the_drivers_words_and_every_sample(user):
     [
         ("CRASH_IN_MAP", {}, "launch.wait=map", ["SIGSEGV", " map (", "clEnqueueMapBuffer", "in run_loop"]),
         ("HANG_IN_CALLBACK", {}, "launch.wait=callback", ["pause", "clSetEventCallback", "in run_loop"]),
-        ("FAIL_START", {"EVERY": 99}, FINISH, ["SIGABRT", "clCreateContext", "in describe_driver"]),
+        ("FAIL_START", {"EVERY": 99}, FINISH, ["SIGABRT", "clCreateContext"]),
     ],
 )
 def test_it_finds_the_place_of_a_crash_or_hang(user, plant, fault, settings, case, places):

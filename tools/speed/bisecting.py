@@ -14,7 +14,7 @@ from tools.driver_repository import BUILD, DriverRepository
 from tools.faults import library_of
 
 CASE = "roundtrip.launch(wait=event)"
-PERCENT = 11  # It shows as about 10.
+PERCENT = 7  # The delay disturbs the driver's threads too, and shows as about 10%.
 
 
 def _output(folder: str, module: str, *arguments: str) -> str:
