@@ -1,9 +1,11 @@
 """The job that all pipe cases share: numbered packets, each of which must arrive whole and exactly once."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from clsyncbench import Buffer, Device, Kernel, Metric, ProducerConsumer, Samples, verify
+from clsyncbench import Buffer, Device, Kernel, Metric, ProducerConsumer, Samples, seconds_for, size_by_trial, verify
 
 # Words of the status, as in kernels/pipes.cl.
 TRANSFER, REFUSED, SPOILED = range(3)
@@ -16,15 +18,17 @@ ORDER_METRICS = {
 }
 
 
-def packets_for(device: Device, packet_bytes: int, reservation: int) -> int:
-    """Enough to keep each compute unit busy for far longer than a launch takes. A power of two."""
+def _sizes(device: Device, packet_bytes: int, reservation: int) -> list[int]:
+    """The numbers of packets that a transfer may have: rising powers of two. The host's own cores need no trial."""
     if device.kind == "simulator":
-        return 2 * reservation
-    units = 1 << (device.compute_units.bit_length() - 1)
-    packets = min(
-        units << (16 if device.on_host_cores else 18), (units << 21) // packet_bytes, (1 << 28) // packet_bytes
-    )
-    return max(1 << (packets.bit_length() - 1), 4 * reservation)
+        return [2 * reservation]
+    most = min(1 << 25, min(1 << 28, device.raw.max_mem_alloc_size) // packet_bytes)
+    if device.on_host_cores:
+        units = 1 << (device.compute_units.bit_length() - 1)
+        most = min(most, units << 16, (units << 21) // packet_bytes)
+    most = max(1 << (most.bit_length() - 1), 4 * reservation)
+    smaller = [] if device.on_host_cores else [most >> shift for shift in range(24, 0, -2)]
+    return [size for size in smaller if size >= 4 * reservation] + [most]
 
 
 class _Audit:
@@ -84,9 +88,8 @@ def _device_can_audit(device: Device, words: int) -> bool:
 
 
 class Packets:
-    def __init__(self, device: Device, packet_bytes: int, group: int, batch: int) -> None:
-        self.device, self.words, self.group, self.batch = device, packet_bytes // 4, group, batch
-        self.count = packets_for(device, packet_bytes, group * batch)
+    def __init__(self, device: Device, packet_bytes: int, group: int, batch: int, count: int) -> None:
+        self.device, self.words, self.group, self.batch, self.count = device, packet_bytes // 4, group, batch, count
         self.status, self.out = device.zeros(3), device.empty((self.count, self.words))
 
     def connect(self, kind: str, defines: str, *channel: object) -> None:
@@ -134,3 +137,20 @@ class Packets:
         numbers = audit.numbers(firsts, audit.transfers - 1)
         in_place, in_sequence = np.mean(numbers == np.arange(len(numbers))), np.mean(np.diff(numbers) == 1)
         return samples.noting(packets=self.count, in_place=float(in_place), in_sequence=float(in_sequence))
+
+
+def connected(
+    device: Device, name: str, packet_bytes: int, group: int, batch: int, connect: Callable[[Packets], None]
+) -> Packets:
+    """As many as keep the device busy for far longer than a launch takes. One device's pipes can be very slow."""
+
+    def make(count: int) -> Packets:
+        connect(packets := Packets(device, packet_bytes, group, batch, count))
+        return packets
+
+    def time_s(count: int) -> float:
+        packets = make(count)
+        return seconds_for(packets.produce, packets.consume)
+
+    sizes = _sizes(device, packet_bytes, group * batch)
+    return make(size_by_trial(device, f"{name} {packet_bytes} {group} {batch}", sizes, time_s))

@@ -1,12 +1,17 @@
 """What the `memory` axis means, in every family that has it."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from clsyncbench import Capability
+from clsyncbench import ALWAYS, Capability
 
-Memory = Literal["svm", "mapped", "system"]
-MEMORIES = ["svm", "mapped"]
-SVM_NEEDS = {"memory=svm": [Capability.SVM_ATOMICS]}
-MAPPED = ["memory=mapped"]
+Memory = Literal["svm", "usm", "mapped", "system"]
+MEMORIES = ["svm", "usm", "mapped"]
+MEMORY_NEEDS = {"memory=svm": [Capability.SVM_ATOMICS], "memory=usm": [Capability.USM]}
 MAPPED_STANDS_IN = "mapped host memory stands in for SVM"
-MAPPED_NOTE = {"memory=mapped": MAPPED_STANDS_IN}
+USM_PROMISE = [Capability.USM_CONCURRENT, Capability.ALL_DEVICES]
+# For a kernel that waits for the host. Without forward progress, the two need never run at the same time.
+RESIDENT: dict[str, Any] = {
+    "unpromised": ["memory=mapped"],
+    "promised_by": {ALWAYS: [Capability.FORWARD_PROGRESS], "memory=usm": USM_PROMISE},
+    "notes": {"memory=mapped": MAPPED_STANDS_IN},
+}

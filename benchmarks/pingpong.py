@@ -28,9 +28,10 @@ from clsyncbench import (
     time_host_threads,
     time_relaunches,
     verify,
+    working_units,
 )
 
-from ._shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, SVM_NEEDS, Memory
+from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
 
 Order = Literal["relaxed", "acq_rel", "seq_cst"]
 ORDERS, PROTOCOLS = get_args(Order), ["cas", "loadstore"]
@@ -47,30 +48,30 @@ MIN_READ_OVER_CACHE = 1.5
     Sweep(memory=MEMORIES, protocol=PROTOCOLS),
     Sweep(memory=["svm"], protocol=PROTOCOLS, order=["acq_rel", "seq_cst"]),
     Sweep(memory=["mapped"], order=["acq_rel"]),
-    Sweep(memory=MEMORIES, lines=[1, 2], polling=["plain", "calibrated"]),
-    Sweep(memory=MEMORIES, bits=[64]),
+    Sweep(memory=["svm", "mapped"], lines=[1, 2], polling=["plain", "calibrated"]),
+    Sweep(memory=["svm", "mapped"], bits=[64]),
     Sweep(memory=["system"]),
     WideSweep(memory=[*MEMORIES, "system"], protocol=PROTOCOLS, order=ORDERS, bits=[32, 64]),
     WideSweep(memory=MEMORIES, order=ORDERS, lines=[1, 2], polling=["plain", "calibrated"]),
     per="round trip",
     version=2,
     needs={
-        **SVM_NEEDS,
+        **MEMORY_NEEDS,
         "memory=system": [Capability.SYSTEM_SVM, Capability.SVM_ATOMICS],
         "order=acq_rel": [Capability.ACQ_REL],
         "order=seq_cst": [Capability.SEQ_CST],
         "bits=64": [Capability.ATOMICS_64],
     },
-    unpromised=MAPPED,
-    notes=MAPPED_NOTE,
     tags={
         ALWAYS: [Tag.SIGNAL, Tag.RESIDENT],
         f"memory=svm, {PLAIN_RELAXED}": [Tag.DOCTOR],
+        f"memory=usm, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
         f"memory=mapped, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
     },
     headlines={f"memory=svm, protocol=cas, {PLAIN_RELAXED}": "SVM ping-pong"},
     metrics={"pause_ticks": Metric("ticks", "of pause")},
     kernel_file="pingpong.cl",
+    **RESIDENT,
 )
 def atomic(
     device: Device,
@@ -94,7 +95,7 @@ def atomic(
         host = Swap(order, bits)
         return ResidentKernel(device, "pingpong.cl", "swap", host=host, memory=memory, defines=f"SWAP {defines}").time()
     # A GPU's compute units lie at different distances from the host.
-    groups = device.compute_units if polling == "calibrated" and not device.on_host_cores else 1
+    groups = working_units(device) if polling == "calibrated" and not device.on_host_cores else 1
     gap, pause, chosen_group = GAPS[lines], 0, 0
     resident = ResidentKernel(
         device,
@@ -132,10 +133,9 @@ def _time_reads(device: Device, table: Buffer | SharedMemory, line: int) -> Samp
     Sweep(memory=MEMORIES),
     per="read",
     version=2,
-    needs=SVM_NEEDS,
-    unpromised=MAPPED,
-    notes=MAPPED_NOTE,
+    needs=MEMORY_NEEDS,
     tags=[Tag.GPU_FLOOR, Tag.ANY_DISTANCE],
+    **RESIDENT,
 )
 def device_read(device: Device, memory: Memory) -> Samples:
     """One read of host memory by a kernel, in a chain of dependent reads: the floor under a ping-pong.
@@ -161,9 +161,8 @@ def device_read(device: Device, memory: Memory) -> Samples:
     WideSweep(memory=MEMORIES, slots=[1, 2, 4, 8, 32, 64, 128]),
     per="round trip",
     version=2,
-    needs=SVM_NEEDS,
-    unpromised=MAPPED,
-    notes=MAPPED_NOTE,
+    needs=MEMORY_NEEDS,
+    **RESIDENT,
 )
 def slots(device: Device, memory: Memory, slots: Annotated[int, range(1, 1025)]) -> Samples:
     """From the host's first write to a set of slots until it has seen the answer in all, a work-item for each."""
@@ -177,9 +176,8 @@ def slots(device: Device, memory: Memory, slots: Annotated[int, range(1, 1025)])
     WideSweep(memory=MEMORIES, bytes=[256, 1024, 4096, 16384]),
     per="round trip",
     version=2,
-    needs={**SVM_NEEDS, ALWAYS: [Capability.ACQ_REL]},
-    unpromised=MAPPED,
-    notes=MAPPED_NOTE,
+    needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
+    **RESIDENT,
 )
 def payload(device: Device, memory: Memory, bytes: Annotated[int, range(4, (16 << 20) + 1, 4)]) -> Samples:
     """The host writes data and raises a flag, the kernel inverts it and answers, and the host checks every word."""

@@ -21,8 +21,8 @@ from clsyncbench import (
     verify,
 )
 
-from ._packets import ORDER_METRICS, Packets
-from ._shared_memory import MAPPED, MAPPED_NOTE, MEMORIES, SVM_NEEDS, Memory
+from ._packets import ORDER_METRICS, Packets, connected
+from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
 
 Reservation = Literal["plain", "item", "work_group", "sub_group"]
 Bytes = Annotated[int, range(4, 4097, 4)]
@@ -43,9 +43,10 @@ STREAM_BYTES = 1 << 16
 
 
 def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: int) -> Samples:
-    packets = Packets(device, bytes, group, batch)
-    packets.connect("pipe", defines, device.pipe(bytes, packets.count))
-    return packets.time()
+    def connect(packets: Packets) -> None:
+        packets.connect("pipe", defines, device.pipe(bytes, packets.count))
+
+    return connected(device, defines, bytes, group, batch, connect).time()
 
 
 @case(
@@ -104,6 +105,7 @@ def ring_state(blocks: int) -> NDArray[np.uint32]:
     *SIZES,
     WideSweep(group=GROUPS),
     version=2,
+    promised_by=[Capability.DEVICE_SCOPE],
     notes={ALWAYS: "a software ring stands in for a pipe"},
     headlines={"bytes=4, group=256, batch=8": "Software ring, 4 B packets"},
     **THROUGHPUT,
@@ -113,21 +115,27 @@ def ring(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1)
 
     Before it is timed, it must refuse a write when full and a read when empty.
     """
-    packets = Packets(device, bytes, group, batch)
-    state = device.upload(ring_state(packets.count // (group * batch)))
-    packets.connect("ring", "RING", device.empty(packets.out.shape), state)
+    states = []
+
+    def connect(packets: Packets) -> None:
+        states.append(device.upload(ring_state(packets.count // (group * batch))))
+        packets.connect("ring", "RING", device.empty(packets.out.shape), states[-1])
+
+    packets = connected(device, "ring", bytes, group, batch, connect)
     packets.prove_limits()
     samples = packets.time()
-    verify(state.read(STAMPS)[BROKEN] == 0, "a block's stamp never came")
+    verify(states[-1].read(STAMPS)[BROKEN] == 0, "a block's stamp never came")
     return samples
 
 
 @case(*SIZES, version=2, **THROUGHPUT)
 def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """The same job with no queue: one kernel fills a buffer, and the next copies it. The ceiling for any pipe."""
-    packets = Packets(device, bytes, group, batch)
-    packets.connect("buffer", "BUFFER", device.empty(packets.out.shape))
-    return packets.time()
+
+    def connect(packets: Packets) -> None:
+        packets.connect("buffer", "BUFFER", device.empty(packets.out.shape))
+
+    return connected(device, "buffer", bytes, group, batch, connect).time()
 
 
 @case(
@@ -135,10 +143,9 @@ def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 
     WideSweep(memory=MEMORIES, bytes=BYTES + MORE_BYTES),
     per="packet",
     bytes_axis="bytes",
-    version=1,
-    needs={**SVM_NEEDS, ALWAYS: [Capability.ACQ_REL]},
-    unpromised=MAPPED,
-    notes=MAPPED_NOTE,
+    version=2,
+    needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
+    **RESIDENT,
 )
 def stream(device: Device, memory: Memory, bytes: PowerOfTwo) -> Samples:
     """The host publishes packets one by one in a 64 KiB ring, until a resident kernel has checked 256 KiB of them."""

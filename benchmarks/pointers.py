@@ -4,7 +4,20 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from clsyncbench import Capability, Device, KnownFault, LoopKernel, Metric, Samples, Sweep, Tag, WideSweep, case, verify
+from clsyncbench import (
+    Capability,
+    Device,
+    KnownFault,
+    LoopKernel,
+    Metric,
+    Samples,
+    Sweep,
+    Tag,
+    WideSweep,
+    case,
+    verify,
+    working_units,
+)
 
 Bits = Literal[32, 64]
 Live = Annotated[int, range(1, 129)]
@@ -52,7 +65,7 @@ def _gather(
         shrinks=True,
     ).run()
 
-    items = GROUP * (1 if device.kind == "simulator" else device.compute_units * (8 if device.on_host_cores else 32))
+    items = GROUP * (1 if device.kind == "simulator" else working_units(device) * (8 if device.on_host_cores else 32))
     random = np.random.default_rng(0)
     # Adjacent lanes keep to aligned rows, which block reads need.
     row = GROUP if lanes == "adjacent" else 1

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from clsyncbench import (
     ALWAYS,
-    KERNEL_TIMEOUT_S,
     LINE_WORDS,
     Buffer,
     Capability,
@@ -26,6 +25,7 @@ from clsyncbench import (
     require,
     time_chain,
     verify,
+    working_units,
 )
 
 GROUP, RELAUNCHES, ATTEMPTS = 256, 32, 3
@@ -43,7 +43,7 @@ def _new_state(device: Device, groups: int) -> Buffer:
 
 
 def _one_per_compute_unit(device: Device) -> int:
-    return min(device.compute_units, device.cores) if device.on_host_cores else device.compute_units
+    return min(device.compute_units, device.cores) if device.on_host_cores else working_units(device)
 
 
 def _time_together(
@@ -54,7 +54,7 @@ def _time_together(
     together = groups_together(device, groups)
     require(together == groups, f"only {together} of {groups} work-groups ran at the same time")
     for _ in range(ATTEMPTS):
-        state, max_polls = _new_state(device, groups), polls_in(device, KERNEL_TIMEOUT_S)
+        state, max_polls = _new_state(device, groups), polls_in(device, device.kernel_timeout_s, groups)
         loop_kernel = LoopKernel(device.kernel("primitives.cl", name, 0, state, max_polls, items=groups, group=1))
         samples, lines = loop_kernel.time(operations), state.read()
         if lines[GAVE_UP, 0]:
@@ -113,12 +113,13 @@ def fence(device: Device, scope: Literal["work_group", "device", "all_devices"])
 @case(
     Sweep(space=["local", "global"], contended=["no", "yes"]),
     per="atomic",
-    version=1,
+    version=2,
+    promised_by={"space=global, contended=yes": [Capability.DEVICE_SCOPE]},
     tags={"space=local": [Tag.ANY_DISTANCE], "contended=no": [Tag.ANY_DISTANCE]},
 )
 def atomic(device: Device, space: Literal["local", "global"], contended: Literal["no", "yes"]) -> Samples:
     """One atomic increment, with the whole device incrementing: a counter for each work-item, or one in common."""
-    items = GROUP * (1 if device.kind == "simulator" else 4 * device.compute_units)
+    items = GROUP * (1 if device.kind == "simulator" else 4 * working_units(device))
     counters, spread = device.zeros(items), int(contended == "no")
     loop_kernel = LoopKernel(
         device.kernel("primitives.cl", f"add_{space}", 0, counters, spread, defines="ATOMICS", items=items, group=GROUP)
@@ -130,7 +131,7 @@ def atomic(device: Device, space: Literal["local", "global"], contended: Literal
     return samples
 
 
-@case(per="round trip", version=1, unpromised=[ALWAYS], metrics=GROUP_COUNT)
+@case(per="round trip", version=2, unpromised=[ALWAYS], metrics=GROUP_COUNT)
 def group_pingpong(device: Device) -> Samples:
     """From one work-group's release of a number until it has acquired another work-group's answer."""
 
@@ -140,7 +141,7 @@ def group_pingpong(device: Device) -> Samples:
     return _time_together(device, "group_pingpong", 2, 1, holds, "the work-groups skipped rounds")
 
 
-@case(per="hand-over", version=1, unpromised=[ALWAYS], metrics=GROUP_COUNT)
+@case(per="hand-over", version=2, unpromised=[ALWAYS], metrics=GROUP_COUNT)
 def lock(device: Device) -> Samples:
     """Taking a ticket lock, adding to a plain counter and letting go, with a work-group on each compute unit trying."""
     groups = _one_per_compute_unit(device)
@@ -151,7 +152,7 @@ def lock(device: Device) -> Samples:
     return _time_together(device, "take_lock", groups, groups, holds, "two work-groups held the lock at once")
 
 
-@case(Sweep(via=["barrier", "relaunch"]), per="step", version=1, unpromised=["via=barrier"], metrics=GROUP_COUNT)
+@case(Sweep(via=["barrier", "relaunch"]), per="step", version=2, unpromised=["via=barrier"], metrics=GROUP_COUNT)
 def device_barrier(device: Device, via: Literal["barrier", "relaunch"]) -> Samples:
     """One step in which a work-group on each compute unit reads what its neighbour wrote in the step before.
 

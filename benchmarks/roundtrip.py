@@ -27,15 +27,16 @@ from clsyncbench import (
     verify,
 )
 
-from ._shared_memory import MAPPED_STANDS_IN
+from ._shared_memory import MAPPED_STANDS_IN, USM_PROMISE
 
-Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag", "flag_mapped"]
+Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag", "flag_usm", "flag_mapped"]
 Stage = Literal["enqueue", "queued_to_start", "run", "notice"]
 Link = Literal["in_order", "out_of_order", "two_queues", "command_buffer", "semaphore", "device_enqueue"]
-FLAG_MEMORIES = {"flag": "svm", "flag_mapped": "mapped"}
+FLAG_MEMORIES = {"flag": "svm", "flag_usm": "usm", "flag_mapped": "mapped"}
 EVERY_WAIT: dict[str, Any] = {
     "per": "launch",
-    "needs": {"wait=flag": [Capability.SVM_ATOMICS, Capability.ACQ_REL]},
+    "needs": {"wait=flag": [Capability.SVM_ATOMICS, Capability.ACQ_REL], "wait=flag_usm": [Capability.USM]},
+    "promised_by": {"wait=flag_usm": [*USM_PROMISE, Capability.ACQ_REL]},
     "unpromised": ["wait=flag_mapped"],
     "notes": {"wait=flag_mapped": MAPPED_STANDS_IN},
     "disturbing": ["wait=callback"],  # After the first, NVIDIA keeps a thread spinning through every wait.
@@ -50,7 +51,7 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
     counters = [CounterKernel(device, FLAG_MEMORIES.get(wait)) for _ in range(kernels)]
     for counter in counters:
         counter.last_for(kernel_s)
-    samples = time_launches(*counters, wait=wait.removesuffix("_mapped"), idle_s=idle_s)
+    samples = time_launches(*counters, wait=wait.partition("_")[0], idle_s=idle_s)
     for counter in counters:
         counter.verify()
     return samples

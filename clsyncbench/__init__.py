@@ -47,12 +47,17 @@ if TYPE_CHECKING:
         time_release as time_release,
         time_stage as time_stage,
     )
-    from clsyncbench.sampling.loop_kernel import KERNEL_TIMEOUT_S as KERNEL_TIMEOUT_S, LoopKernel as LoopKernel
+    from clsyncbench.sampling.loop_kernel import LoopKernel as LoopKernel
     from clsyncbench.sampling.producer_consumer import ProducerConsumer as ProducerConsumer
     from clsyncbench.sampling.proofs import prove_wait as prove_wait
     from clsyncbench.sampling.resident import ResidentKernel as ResidentKernel, time_host_threads as time_host_threads
     from clsyncbench.sampling.samples import Samples as Samples
     from clsyncbench.sampling.second_queue import time_second_queue as time_second_queue
+    from clsyncbench.sampling.sizing import (
+        seconds_for as seconds_for,
+        size_by_trial as size_by_trial,
+        working_units as working_units,
+    )
     from clsyncbench.sampling.slices import time_calls as time_calls
     from clsyncbench.sampling.startup import time_startup as time_startup
     from clsyncbench.scripting.functions import compare as compare, load as load, run as run
@@ -79,12 +84,13 @@ _HOMES = {
         "time_release",
         "time_stage",
     ],
-    "sampling.loop_kernel": ["KERNEL_TIMEOUT_S", "LoopKernel"],
+    "sampling.loop_kernel": ["LoopKernel"],
     "sampling.producer_consumer": ["ProducerConsumer"],
     "sampling.proofs": ["prove_wait"],
     "sampling.resident": ["ResidentKernel", "time_host_threads"],
     "sampling.samples": ["Samples"],
     "sampling.second_queue": ["time_second_queue"],
+    "sampling.sizing": ["seconds_for", "size_by_trial", "working_units"],
     "sampling.slices": ["time_calls"],
     "sampling.startup": ["time_startup"],
     "scripting.functions": ["compare", "load", "run"],

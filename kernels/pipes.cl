@@ -49,7 +49,7 @@ kernel void send_by_pipe(global uint *status, write_only pipe packet channel)
 #if NATIVE != PLAIN
     reserve_id_t reservation = COLLECTIVE(reserve_write_pipe)(channel, MEMBERS * BATCH);
     if (!is_valid_reserve_id(reservation)) {
-        atomic_add(&status[REFUSED], BATCH);
+        device_add(&status[REFUSED], BATCH);
         return;
     }
 #endif
@@ -63,7 +63,7 @@ kernel void send_by_pipe(global uint *status, write_only pipe packet channel)
 #else
         if (write_pipe(channel, reservation, i * MEMBERS + MEMBER, &sent))
 #endif
-            atomic_inc(&status[REFUSED]);
+            device_add(&status[REFUSED], 1);
     }
 #if NATIVE != PLAIN
     COLLECTIVE(commit_write_pipe)(channel, reservation);
@@ -75,7 +75,7 @@ kernel void receive_by_pipe(global uint *status, read_only pipe packet channel, 
 #if NATIVE != PLAIN
     reserve_id_t reservation = COLLECTIVE(reserve_read_pipe)(channel, MEMBERS * BATCH);
     if (!is_valid_reserve_id(reservation)) {
-        atomic_add(&status[REFUSED], BATCH);
+        device_add(&status[REFUSED], BATCH);
         return;
     }
 #endif
@@ -90,7 +90,7 @@ kernel void receive_by_pipe(global uint *status, read_only pipe packet channel, 
 #else
         if (read_pipe(channel, reservation, i * MEMBERS + MEMBER, received))
 #endif
-            atomic_inc(&status[REFUSED]);
+            device_add(&status[REFUSED], 1);
 #if defined(ORDERED_OUTPUT)
         /* No order is promised between work-groups, so the packet's own number says where it belongs. */
         out[(*(uint *)received / WORDS) & (PACKETS - 1)] = held;
@@ -168,7 +168,7 @@ static void commit_for_group(global uint *ring, uint side, local reservation *gr
 {
     group_barrier();
     if (get_local_id(0) == 0 && !ring_commit(ring, side, *granted))
-        atomic_add(&status[REFUSED], GROUP_PACKETS);
+        device_add(&status[REFUSED], GROUP_PACKETS);
 }
 
 kernel void send_by_ring(global uint *status, global chunk *blocks, global uint *ring)
@@ -204,7 +204,7 @@ kernel void audit(global uint *status, global const uint *out, global uchar *tal
     for (uint w = 1; w < words; w++)
         differing |= received[w] ^ (received[0] + w);
     if (differing || number >= packets)
-        atomic_inc(&status[SPOILED]);
+        device_add(&status[SPOILED], 1);
     else if (tallies[number] == (uchar)transfer)
         tallies[number] = transfer + 1;
 }

@@ -196,6 +196,15 @@ static void device_release(global uint *at, uint value)
 
 #endif
 
+/* device_add: a relaxed addition that is atomic across work-groups. It returns the value before.
+ * From OpenCL C 2.0 on, atomic_add promises that only within one. NVIDIA's holds for the whole device. */
+#if defined(HOST_SCOPE) && !defined(PTX) && (__OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device))
+#define device_add(at, value) \
+    atomic_fetch_add_explicit((volatile global atomic_uint *)(at), (uint)(value), memory_order_relaxed, memory_scope_device)
+#else
+#define device_add(at, value) atomic_add((volatile global uint *)(at), (uint)(value))
+#endif
+
 /* This and then one work-item's release publish the whole group's writes: happens-before is transitive. */
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 

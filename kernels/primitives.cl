@@ -48,7 +48,7 @@ kernel void store_and_fence(uint iterations, volatile global uint *counter)
 kernel void add_global(uint iterations, global uint *counters, uint spread)
 {
     for (uint i = 0; i < iterations; i++)
-        atomic_inc(&counters[get_global_id(0) * spread]);
+        device_add(&counters[get_global_id(0) * spread], 1);
 }
 
 kernel void add_local(uint iterations, global uint *counters, uint spread)
@@ -86,7 +86,7 @@ static bool meet_all(global uint *state, uint *polls_left)
 {
     uint meetings = ++LINE_OF(get_group_id(0))[MEETINGS];
     device_fence();
-    atomic_inc(&state[ARRIVED]);
+    device_add(&state[ARRIVED], 1);
     return await_at_least(&state[ARRIVED], meetings * get_num_groups(0), polls_left);
 }
 
@@ -98,7 +98,7 @@ static bool all_started(global uint *state, uint *polls_left)
 /* How many groups had started when the first one left? Later groups see that one has, and do not wait. */
 kernel void count_together(uint polls_left, global uint *state, uint wanted)
 {
-    atomic_inc(&state[ARRIVED]);
+    device_add(&state[ARRIVED], 1);
     if (!device_peek(&state[LEFT]))
         await_at_least(&state[ARRIVED], wanted, &polls_left);
     atomic_cmpxchg(&state[LEFT], 0, device_peek(&state[ARRIVED]));
@@ -121,7 +121,7 @@ kernel void group_pingpong(uint iterations, global uint *state, uint polls_left)
     }
     *steps = round;
     if (!going)
-        atomic_inc(&state[GAVE_UP]);
+        device_add(&state[GAVE_UP], 1);
 }
 
 /* A ticket lock: it changes hands in order, where a test-and-set lock would let one group keep it. */
@@ -129,7 +129,7 @@ kernel void take_lock(uint iterations, global uint *state, uint polls_left)
 {
     bool going = all_started(state, &polls_left);
     for (uint i = 0; going && i < iterations; i++) {
-        uint ticket = atomic_inc(&state[NEXT_TICKET]);
+        uint ticket = device_add(&state[NEXT_TICKET], 1);
         going = await_at_least(&state[LOCK], ticket, &polls_left);
         if (going) {
             state[GUARDED]++;
@@ -137,7 +137,7 @@ kernel void take_lock(uint iterations, global uint *state, uint polls_left)
         }
     }
     if (!going)
-        atomic_inc(&state[GAVE_UP]);
+        device_add(&state[GAVE_UP], 1);
 }
 
 /* Each group takes over the value that its neighbour wrote in the step before. */
@@ -158,7 +158,7 @@ kernel void step_together(uint iterations, global uint *state, uint polls_left)
         going = meet_all(state, &polls_left);
     }
     if (!going)
-        atomic_inc(&state[GAVE_UP]);
+        device_add(&state[GAVE_UP], 1);
 }
 
 #endif

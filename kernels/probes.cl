@@ -15,11 +15,11 @@
 /* Says hello and polls for an answer. Reports the polls that it made, and whether the answer came. */
 kernel void greet(uint max_polls, global uint *memory, global uint *report, uint hello, uint answer)
 {
-    uint polls = 0, work = 1;
+    uint polls = 0, work = 1, heard = 0;
     PUT(memory + hello, 1);
-    for (; polls < max_polls && !GET(memory + answer); polls++)
+    for (; polls < max_polls && !(heard = GET(memory + answer)); polls++)
         work = churn(work, 1);
     report[0] = polls;
-    report[1] = polls < max_polls;
+    report[1] = heard;
     report[2] = work;
 }

@@ -19,7 +19,7 @@ enum { WRITING, READING };
 enum { CREDITS, TICKETS, MASK = 2 * LINE_WORDS, BROKEN, STAMPS = 3 * LINE_WORDS };
 
 #if defined(GPU)
-#define MAX_POLLS (1u << 19)
+#define MAX_POLLS (1u << 16) /* Well under a watchdog's 500 ms, even if many groups poll. */
 #else
 #define MAX_POLLS (1u << 28)
 #endif
@@ -31,8 +31,8 @@ typedef struct { uint valid, ticket, block; } reservation;
 static bool take_credit(volatile global int *credits)
 {
     uint polls = 0;
-    while (atomic_dec(credits) <= 0) {
-        int left = atomic_inc(credits) + 1;
+    while ((int)device_add(credits, -1) <= 0) {
+        int left = (int)device_add(credits, 1) + 1;
         while (left < 0 && ++polls < MAX_POLLS)
             left = device_peek((global uint *)credits);
         if (left <= 0 || ++polls >= MAX_POLLS)
@@ -47,7 +47,7 @@ static reservation ring_reserve(global uint *ring, uint side)
     reservation taken = {0, 0, 0};
     if (!take_credit(&mine[CREDITS]))
         return taken;
-    taken.ticket = atomic_inc(&mine[TICKETS]);
+    taken.ticket = device_add(&mine[TICKETS], 1);
     taken.block = taken.ticket & ring[MASK];
     for (uint polls = 0; polls < MAX_POLLS; polls++) {
         taken.valid = device_acquire(&ring[STAMPS + taken.block * LINE_WORDS]) == 2 * taken.ticket + side;
@@ -55,7 +55,7 @@ static reservation ring_reserve(global uint *ring, uint side)
             break;
     }
     if (!taken.valid)
-        atomic_inc(&ring[BROKEN]);
+        device_add(&ring[BROKEN], 1);
     return taken;
 }
 
@@ -66,6 +66,6 @@ static bool ring_commit(global uint *ring, uint side, reservation taken)
         return false;
     uint stamp = side == WRITING ? 2 * taken.ticket + 1 : 2 * (taken.ticket + ring[MASK] + 1);
     device_release(&ring[STAMPS + taken.block * LINE_WORDS], stamp);
-    atomic_inc(&ring[(1 - side) * LINE_WORDS + CREDITS]);
+    device_add(&ring[(1 - side) * LINE_WORDS + CREDITS], 1);
     return true;
 }

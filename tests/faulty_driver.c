@@ -1,7 +1,7 @@
 /* A driver that loads a real one and plants one fault in its dispatch table.
  *
  *   -DREAL="library"  -DFAULT=one of the names below
- *   -DFIND="text" -DREPLACE="text"   for MISCOMPILE
+ *   -DFIND="text" -DREPLACE="text"   for MISCOMPILE, or beside any other
  *   -DPERCENT=n                      for SLOW_FINISH and SLOW_EVENT; for DRIFT, in each second since -DSINCE=seconds
  *                                    for STALL, of a millisecond
  *   -DEVERY=n                        a fault strikes one call in n; FAIL_START strikes n times in a row
@@ -25,7 +25,8 @@
 enum { NONE, EARLY_FINISH, EARLY_AFTER_FLUSH, EARLY_EVENT, EARLY_CALLBACK, EARLY_READ, EARLY_MAP, NO_WAIT_LISTS,
        DROP_LAUNCHES, DROP_WRITES, MISCOMPILE, HANG_IN_CALLBACK, HANG_IN_EVERY_LAUNCH, HANG_IN_EVERY_FINISH, CRASH_IN_MAP,
        ERROR_IN_MID_LOOP, WRONG_TIMESTAMPS, MOVED_STAMP, NO_SVM_ATOMICS, BROKEN_SVM, MAP_IS_A_COPY, CACHING_GPU, CHATTY,
-       FORK_UNSAFE, SLOW_FINISH, SLOW_EVENT, STALL, LEAK, DRIFT, EXCLUSIVE, FAIL_START, VANISH };
+       FORK_UNSAFE, SLOW_FINISH, SLOW_EVENT, STALL, LEAK, DRIFT, EXCLUSIVE, FAIL_START, VANISH, NO_COMPILER,
+       CRASH_IN_GET_BINARY, CRASH_IN_LOAD_BINARY, CRASH_IN_UUID, ROCM, GFX8, NEO, RUSTICL, CLVK, MALI };
 
 #define BY_NAME "clIcdGetFunctionAddressForPlatformKHR"
 #ifndef FIND
@@ -70,6 +71,10 @@ static void hang(void)
     for (;;)
         pause();
 }
+
+#include "modelled_gpus.h"
+
+static int crash(void) { return *(volatile int *)NULL; }
 
 static int strikes(void) { return random() % EVERY == 0; }
 
@@ -176,7 +181,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     }
     if (FAULT == DROP_LAUNCHES && !event && ++calls % 3 == 0)
         return CL_SUCCESS;
-    return real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, waits, list, event);
+    return (IS_MODEL ? model_launch : real.clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, waits, list, event);
 }
 
 static cl_program program(cl_context context, cl_uint count, const char **sources, const size_t *sizes, cl_int *status)
@@ -241,7 +246,11 @@ static void *allocate_svm(cl_context context, cl_svm_mem_flags flags, size_t siz
 
 static cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *size_out)
 {
-    const char *text = NULL;
+    const char *text = IS_MODEL ? model_text(name) : NULL;
+    if (FAULT == CRASH_IN_UUID && name == CL_DEVICE_EXTENSIONS)
+        text = "cl_khr_device_uuid";
+    if (FAULT == CRASH_IN_UUID && name == CL_DEVICE_UUID_KHR)
+        crash();
 #ifdef VERSION
     text = name == CL_DRIVER_VERSION ? VERSION : text;
 #endif
@@ -258,16 +267,31 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     cl_int status = real.clGetDeviceInfo(device, name, size, value, size_out);
     if (FAULT == NO_SVM_ATOMICS && name == CL_DEVICE_SVM_CAPABILITIES && value)
         *(cl_bitfield *)value &= ~CL_DEVICE_SVM_ATOMICS;
+    if (FAULT == NO_COMPILER && name == CL_DEVICE_COMPILER_AVAILABLE && value)
+        *(cl_bool *)value = CL_FALSE;
+    if (IS_MODEL && value)
+        model_number(name, value);
     if (FAULT == CACHING_GPU && name == CL_DEVICE_TYPE && value)
         *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     return status;
 }
 
+static cl_int program_info(cl_program program, cl_program_info name, size_t size, void *value, size_t *size_out)
+{
+    return name == CL_PROGRAM_BINARY_SIZES ? crash() : real.clGetProgramInfo(program, name, size, value, size_out);
+}
+
 #define WRAPPED(X) \
+    X(clGetProgramInfo, program_info, FAULT == CRASH_IN_GET_BINARY) \
+    X(clCreateProgramWithBinary, (void *)crash, FAULT == CRASH_IN_LOAD_BINARY) \
+    X(clCreateBuffer, model_buffer, IS_MODEL) \
+    X(clEnqueueMapBuffer, model_map, IS_MODEL) \
+    X(clEnqueueUnmapMemObject, model_unmap, IS_MODEL) \
+    X(clCreateCommandQueueWithProperties, model_queue, FAULT == GFX8) \
     X(clFinish, finish, 1) \
     X(clEnqueueNDRangeKernel, launch, 1) \
     X(clGetDeviceInfo, device_info, 1) \
-    X(clCreateProgramWithSource, program, FAULT == MISCOMPILE) \
+    X(clCreateProgramWithSource, program, *FIND) \
     X(clSetEventCallback, set_callback, FAULT == HANG_IN_CALLBACK || FAULT == EARLY_CALLBACK) \
     X(clEnqueueMapBuffer, map, FAULT == CRASH_IN_MAP || FAULT == EARLY_MAP || FAULT == MAP_IS_A_COPY) \
     X(clEnqueueUnmapMemObject, unmap, FAULT == MAP_IS_A_COPY) \

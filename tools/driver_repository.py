@@ -23,6 +23,7 @@ class DriverRepository:
         folder.mkdir()
         self.git("init", "--quiet", "--initial-branch=main")
         shutil.copy(SOURCE, folder / "driver.c")
+        shutil.copy(SOURCE.with_name("modelled_gpus.h"), folder)
         (folder / "Makefile").write_text(MAKEFILE)
 
     def git(self, *arguments: str) -> str:

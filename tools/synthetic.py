@@ -47,7 +47,7 @@ def result(case: Case, medians_s: Iterable[float], **changes: Any) -> Result:
         benchmark.version,
         benchmark.per,
         Outcome.OK,
-        guaranteed=case.guaranteed,
+        guaranteed=case.is_guaranteed(),
         note=case.note,
         median_s=short[0],
         medians_s=short,
@@ -75,7 +75,9 @@ def with_tails(
 
 def no_number(case: Case, outcome: Outcome, reason: str = "planted", **changes: Any) -> Result:
     benchmark = case.benchmark
-    made = Result(benchmark.name, dict(case.params), benchmark.version, benchmark.per, outcome, reason, case.guaranteed)
+    made = Result(
+        benchmark.name, dict(case.params), benchmark.version, benchmark.per, outcome, reason, case.is_guaranteed()
+    )
     return replace(made, **changes)
 
 

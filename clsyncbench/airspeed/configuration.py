@@ -3,7 +3,6 @@
 import difflib
 import itertools
 import re
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from asv.config import Config
 from clsyncbench.drivers.resolve import Resolver
 from clsyncbench.drivers.spec import SYSTEM, Source, Spec, parse_spec, repository_at, with_variables
 from clsyncbench.drivers.variables import NAME, Variables
+from clsyncbench.host.shell import exporting
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
 
@@ -31,7 +31,7 @@ class Setting:
 
     def applied_to(self, spec: Spec) -> Spec:
         if spec.source and self.for_build:
-            exports = "".join(f"export {name}={shlex.quote(value)}; " for name, value in self.for_build)
+            exports = "".join(exporting(name, value) for name, value in self.for_build)
             spec = replace(spec, source=replace(spec.source, command=exports + spec.source.command))
         return with_variables(spec, self.variables)
 

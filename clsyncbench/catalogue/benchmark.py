@@ -3,15 +3,16 @@
 import functools
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+from clsyncbench.model.capabilities import Capability
 from clsyncbench.model.declaration import SECONDS, Declaration, Tag, applying, meets
 from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.names import Params, Value, case_name
-from clsyncbench.model.outcomes import CaseAborted, SetupError
+from clsyncbench.model.outcomes import CaseAborted, NotSeen, Outcome, SetupError
 from clsyncbench.model.text import one_line, publishable
 
 
@@ -107,10 +108,15 @@ class Case:
     def has(self, tag: Tag) -> bool:
         return self.benchmark.declaration.has(tag, self.params)
 
-    @property
-    def guaranteed(self) -> bool:
-        """Does the specification promise that this works on a device that advertises its needs?"""
-        return not any(meets(self.params, condition) for condition in self.benchmark.unpromised)
+    def is_guaranteed(self, advertised: Collection[str] = tuple(Capability)) -> bool:
+        """Does the specification promise that this works on such a device, if that advertises its needs?"""
+        is_undefined = any(meets(self.params, condition) for condition in self.benchmark.unpromised)
+        return not (is_undefined or self.benchmark.declaration.lacks_promise_of(self.params, advertised))
+
+    def excuses(self, failure: NotSeen, advertised: Collection[str]) -> bool:
+        """A device without forward progress may stall, but what it does show must still be right."""
+        excused = () if failure.outcome is Outcome.TIMEOUT else (Capability.FORWARD_PROGRESS,)
+        return not self.is_guaranteed([*advertised, *excused])
 
     @property
     def disturbs(self) -> bool:

@@ -79,7 +79,13 @@ def _points(name: str, sweeps: Sequence[Sweep], axes: Sequence[inspect.Parameter
 
 def _check_conditions(benchmark: Benchmark) -> None:
     declaration, name, cases = benchmark.declaration, benchmark.name, benchmark.cases
-    conditions = [*declaration.needs, *declaration.tags, *declaration.headlines, *benchmark.notes]
+    conditions = [
+        *declaration.needs,
+        *declaration.promised_by,
+        *declaration.tags,
+        *declaration.headlines,
+        *benchmark.notes,
+    ]
     conditions += [*benchmark.unpromised, *benchmark.disturbing, *benchmark.known_faults]
     conditions += [f"{axis}={value}" for axis, value in declaration.baseline.items()]
     for part in (part for condition in conditions if condition != ALWAYS for part in condition.split(", ")):
@@ -90,7 +96,11 @@ def _check_conditions(benchmark: Benchmark) -> None:
     _check_axes(name, filter(None, [declaration.bytes_axis, declaration.kib_axis]), declaration.axes)
     if len(declaration.baseline) > 1:
         raise SetupError(f"{name} can have a baseline on one axis only")
-    for given, known in ((declaration.needs, Capability), (declaration.tags, Tag)):
+    for given, known in (
+        (declaration.needs, Capability),
+        (declaration.promised_by, Capability),
+        (declaration.tags, Tag),
+    ):
         for word in set(itertools.chain(*given.values())) - set(known):
             raise SetupError(f"{name}: {word!r} is no {known.__name__}{suggestion(word, map(str, known))}")
 
@@ -105,6 +115,7 @@ def case(
     tags: Mapping[str, Sequence[Tag]] | Sequence[Tag] = (),
     notes: Mapping[str, str] | None = None,
     unpromised: Sequence[str] = (),
+    promised_by: Mapping[str, Sequence[Capability]] | Sequence[Capability] = (),
     disturbing: Sequence[str] = (),
     known_faults: Mapping[str, KnownFault] | None = None,
     headlines: Mapping[str, str] | None = None,
@@ -135,6 +146,7 @@ def case(
             baseline={axis: label_of(value) for axis, value in (baseline or {}).items()},
             metrics=dict(metrics or {}),
             needs=_by_condition(needs),
+            promised_by=_by_condition(promised_by),
             tags=_by_condition(tags),
             headlines=dict(headlines or {}),
             bytes_axis=bytes_axis,

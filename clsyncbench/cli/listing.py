@@ -7,8 +7,7 @@ import click
 from clsyncbench.cli import options
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.outcomes import SetupError
-from clsyncbench.model.text import log_safe
-from clsyncbench.reports.console import say, show_json
+from clsyncbench.reports.console import say, show_json, show_text
 
 
 @click.command("list")
@@ -26,7 +25,7 @@ def list_cases(
 
     chosen = load_catalogue(users_folder(benchmarks)).select(patterns, full, parse_axes(axes))
     if not as_json:
-        return click.echo(log_safe("\n".join(case.name for case in chosen)))
+        return show_text("\n".join(case.name for case in chosen))
     return show_json(
         [
             {
@@ -37,7 +36,10 @@ def list_cases(
                 "method_version": case.benchmark.version,
                 "default": not case.wide,
                 "needs": list(map(in_words, case.needs)),
-                "guaranteed": case.guaranteed,
+                "guaranteed": case.is_guaranteed(),
+                "guaranteed_only_with": list(
+                    map(in_words, case.benchmark.declaration.lacks_promise_of(case.params, ()))
+                ),
                 "description": case.benchmark.declaration.description,
             }
             for case in chosen

@@ -4,7 +4,6 @@ import hashlib
 import os
 import platform
 import re
-import shutil
 import subprocess
 from collections import deque
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from clsyncbench.drivers.git import Repository, environment_without_repository
 from clsyncbench.drivers.prefixes import filled
 from clsyncbench.drivers.spec import Source
 from clsyncbench.drivers.variables import without_secrets
-from clsyncbench.host.cache import cache_folder
-from clsyncbench.host.processes import run_contained
+from clsyncbench.host.cache import cache_folder, remove_tree
+from clsyncbench.host.contained import run_contained
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.records.identity import short_commit
@@ -72,7 +71,7 @@ class Builds:
         # Always the same folder, so that ccache recognises the files.
         prefix, log, checkout = self._prefix(source), self.log_of(source), self.folder / ".checkout"
         self.say(f"Building {source.project} at {short_commit(source.commit)}; the log is {log}")
-        shutil.rmtree(checkout, ignore_errors=True)
+        remove_tree(checkout)
         prefix.mkdir()
         try:
             Repository(source.repository).check_out(source.commit, checkout)
@@ -82,7 +81,7 @@ class Builds:
         except subprocess.TimeoutExpired:
             raise BuildFailed(f"its build was stopped after {MAX_BUILD_S // 3600} hours", _excerpt(log)) from None
         finally:
-            shutil.rmtree(checkout, ignore_errors=True)
+            remove_tree(checkout)
             self._make_room()
         if status:
             raise BuildFailed(f"its build failed with status {status}", _excerpt(log))

@@ -1,12 +1,11 @@
 """What the cache holds, for listing and pruning. All of it can be made again."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from clsyncbench.host.cache import cache_folder
+from clsyncbench.host.cache import cache_folder, remove_tree
 
 # Only these are ours: CLSYNCBENCH_CACHE may name a folder that holds other things too.
 COLLECTIONS = {"drivers": "download", "repositories": "repository"}
@@ -33,7 +32,7 @@ class Item:
     def remove(self) -> None:
         for part in self.parts:
             if part.is_dir() and not part.is_symlink():
-                shutil.rmtree(part)
+                remove_tree(part)
             else:
                 part.unlink()
 

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from clsyncbench.drivers.spec import Source, without_login
-from clsyncbench.host.cache import cache_folder
+from clsyncbench.host.cache import cache_folder, remove_tree
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.records.schema import Commit
@@ -75,7 +74,7 @@ class Repository:
         try:
             with FileLock(f"{unfinished}.lock"):
                 if not self.folder.is_dir():
-                    shutil.rmtree(unfinished, ignore_errors=True)
+                    remove_tree(unfinished)
                     git(self.folder.parent, "clone", "--quiet", "--mirror", "--", self.location, unfinished.name)
                     git(unfinished, "config", "remote.origin.url", self.shown)
                     unfinished.replace(self.folder)

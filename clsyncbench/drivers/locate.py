@@ -1,6 +1,7 @@
 """The driver libraries that a path stands for, and the folders of the libraries that they need."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,10 +9,14 @@ from clsyncbench.host.icd import library_in
 from clsyncbench.model.outcomes import SetupError
 
 # For prefixes with no .icd file that is true.
-KNOWN_LIBRARIES = ("libintelocl.so", "libpocl.so", "libigdrcl.so", "libamdocl64.so", "libRusticlOpenCL.so")
+KNOWN_LIBRARIES = (
+    *("libintelocl.so", "libpocl.so", "libigdrcl.so", "libamdocl64.so", "libRusticlOpenCL.so"),
+    *("intelocl64.dll", "pocl.dll", "igdrcl64.dll", "amdocl64.dll"),
+)
 # `make install DESTDIR=...` and unpacked packages keep the system's own layout.
 ROOTS = (".", "usr/local", "usr", "opt/*")
-LIB_FOLDERS = ("lib", "lib64", "lib/*-linux-*")
+LIB_FOLDERS = ("bin", "Library/bin") if sys.platform == "win32" else ("lib", "lib64", "lib/*-linux-*")
+ANY_LIBRARY = "*.dll" if sys.platform == "win32" else "*.so*"
 SYSTEM_ROOTS = (Path("/"), Path("/usr"), Path("/usr/local"))
 
 
@@ -41,19 +46,22 @@ def _named_in(icd: Path, prefix: Path) -> str:
 
 
 def libraries_at(path: Path) -> list[str]:
+    if not path.is_absolute():  # A bare name.
+        return [str(path)]
     if not os.access(path, os.R_OK):
         raise SetupError(f"{path} does not exist or cannot be read")
     if path.is_file():
         return [library_in(path) if path.suffix == ".icd" else str(path)]
-    if (intel := path / "lib" / "libintelocl.so").exists():
-        return [str(intel)]  # Its .icd files also register an FPGA emulator.
+    for intel in (path / "lib" / "libintelocl.so", path / "Library" / "bin" / "intelocl64.dll"):
+        if intel.exists():
+            return [str(intel)]  # Its .icd files also register an FPGA emulator.
     files = (icd for root in _folders(path, ROOTS) for icd in sorted(root.glob("etc/OpenCL/vendors/*.icd")))
     registered = [*dict.fromkeys(filter(None, (_named_in(icd, path) for icd in files)))]
     if libraries := registered or [library_in(icd) for icd in sorted(path.glob("*.icd"))]:
         return libraries
     if known := next((found for name in KNOWN_LIBRARIES for found in _inside(path, f"{name}*")), None):
         return [str(known)]
-    if len(only := {found.resolve() for found in _inside(path, "*.so*")}) == 1:
+    if len(only := {found.resolve() for found in _inside(path, ANY_LIBRARY)}) == 1:
         return [str(*only)]
     raise SetupError(
         f"{path} holds no .icd file and no known driver library; name the library, or install an .icd file"

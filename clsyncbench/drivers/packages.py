@@ -1,7 +1,6 @@
 """The drivers that can be downloaded: which releases there are, how large they are, and how each is installed."""
 
 import asyncio
-import platform
 import shutil
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from clsyncbench.host.cache import cache_folder
+from clsyncbench.host.identity import architecture
 from clsyncbench.model.outcomes import SetupError
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class IntelRuntime:
     def _uv(command: str, *arguments: str, requirements: str = "") -> str:
         import uv
 
-        if platform.machine() != "x86_64":
+        if architecture() != "x86_64":
             raise SetupError("Intel's CPU runtime exists only for x86-64")
         options = ["--quiet", "--no-cache", "--only-binary=:all:", "--python", sys.executable]
         done = subprocess.run(
@@ -122,7 +122,12 @@ class Pocl:
             await rattler.install(records, prefix, cache_dir=downloads, show_progress=False, execute_link_scripts=False)
             shutil.rmtree(downloads)
 
-        self._awaited(install)
+        try:
+            self._awaited(install)
+        except SetupError as error:  # conda-forge does not build it for every system.
+            raise SetupError(
+                f"{error}. Install your system's PoCL instead: on Debian or Ubuntu, pocl-opencl-icd"
+            ) from None
 
 
 def _gateway(rattler: Any) -> Any:

@@ -133,7 +133,10 @@ def _without_variables(text: str, build: str) -> Spec:
         source = _source(where, build)
         return Spec(name or source.name, source=source, is_named=bool(name))
     # A path that has gone is no typing error: it is last night's failed build, and must be recorded.
-    if not (where and ("/" in where or re.search(r"\.(icd|so[.\d]*)$", where) or os.path.exists(where))):  # noqa: PTH110 (Path raises on a long name)
+    is_there = os.path.exists(where)  # noqa: PTH110 (Path raises on a long name)
+    if not is_there and re.fullmatch(r"lib[\w.+-]+\.so[.\d]*|[\w.+-]+\.dll", where):  # For the system to find.
+        return Spec(name or where, path=Path(where), is_named=bool(name))
+    if not (where and (is_there or "/" in where or os.sep in where or re.search(r"\.(icd|so[.\d]*)$", where))):
         raise SetupError(f"unknown driver {text!r}; a driver is {FORMS}, each with any [VAR=VALUE,...] after it")
     path = _absolute(where, text)
     return Spec(name or f"path-{hashlib.sha256(bytes(path)).hexdigest()[:6]}", path=path, is_named=bool(name))

@@ -34,3 +34,14 @@ def empty_unless_sealed(folder: Path) -> None:
         if (folder / SEAL).read_bytes() == _checksum(folder):
             return
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_tree(folder: Path) -> None:
+    """As much as can be. Windows deletes no read-only file, and git makes many."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for path in folder.rglob("*"):
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,22 +1,40 @@
-"""What only Linux tells of the machine and of this process."""
+"""What Linux tells of the machine and of this process."""
+
+import sys
+
+assert sys.platform != "win32"
 
 import ctypes
-import hmac
 import mmap
+import os
+import re
 import signal
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-ICD_FOLDER = Path("/etc/OpenCL/vendors")
+from clsyncbench.model.devices import Cpu
+
 # Not under $TMPDIR, which batch systems set anew for each job.
 MACHINE_LOCK = Path("/tmp/clsyncbench.lock")
-CLOCK_MONOTONIC, CLOCK_PROCESS_CPU, CLOCK_THREAD_CPU = 1, 2, 3
-_LIBC = ctypes.CDLL(None)
+LIBRARY_PATH = "LD_LIBRARY_PATH"
+C_LIBRARY = ctypes.CDLL(None)
+PROCESS_CLOCK, THREAD_CLOCK = time.CLOCK_PROCESS_CPUTIME_ID, time.CLOCK_THREAD_CPUTIME_ID
+SYSFS, CPUINFO = Path("/sys"), Path("/proc/cpuinfo")
 _PR_SET_PDEATHSIG = 1
-CPUS = Path("/sys/devices/system/cpu")
+# Arm's processors give only these numbers: the maker's, then the part's.
+_ARM_NAMES = {
+    0x41: {
+        **{0xD03: "Cortex-A53", 0xD05: "Cortex-A55", 0xD07: "Cortex-A57", 0xD08: "Cortex-A72", 0xD09: "Cortex-A73"},
+        **{0xD0B: "Cortex-A76", 0xD41: "Cortex-A78", 0xD42: "Cortex-A78AE", 0xD0C: "Neoverse-N1", 0xD49: "Neoverse-N2"},
+        **{0xD40: "Neoverse-V1", 0xD4F: "Neoverse-V2", 0xD84: "Neoverse-V3"},
+    },
+    0x46: {0x001: "A64FX"},
+    0xC0: {0xAC3: "AmpereOne"},
+}
 
 
-def read_kernel_file(path: Path) -> str:
+def _read(path: Path) -> str:
     """A kernel file's text, or nothing where this kernel or container hides it."""
     try:
         return path.read_text(errors="replace").strip()
@@ -24,12 +42,21 @@ def read_kernel_file(path: Path) -> str:
         return ""
 
 
-def die_with_parent() -> None:
-    _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def prepare_worker() -> None:
+    C_LIBRARY.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def load_library(name: str) -> ctypes.CDLL:
+    return ctypes.CDLL(name)
+
+
+def opencl_loader(binding_file: str) -> ctypes.CDLL:
+    """A library's symbols are looked for in those that it needs too."""
+    return ctypes.CDLL(binding_file)
 
 
 def _mapped_code() -> Iterator[tuple[range, str]]:
-    for line in read_kernel_file(Path("/proc/self/maps")).splitlines():
+    for line in _read(Path("/proc/self/maps")).splitlines():
         span, permissions, _offset, _device, _inode, *path = line.split(maxsplit=5)
         if "x" in permissions and path and path[0].startswith("/"):
             yield range(*(int(edge, 16) for edge in span.split("-"))), path[0]
@@ -49,30 +76,92 @@ class _HeapStatistics(ctypes.Structure):
 
 def memory_in_use() -> tuple[int, int]:
     """Resident bytes, and bytes that malloc has given out. A leak into freed memory shows only in the second."""
-    resident = int((read_kernel_file(Path("/proc/self/statm")).split() or ["0", "0"])[1]) * mmap.PAGESIZE
-    if not hasattr(_LIBC, "mallinfo2"):
+    resident = int((_read(Path("/proc/self/statm")).split() or ["0", "0"])[1]) * mmap.PAGESIZE
+    if not hasattr(C_LIBRARY, "mallinfo2"):
         return resident, 0
-    _LIBC.mallinfo2.restype = _HeapStatistics
-    heap = _LIBC.mallinfo2()
+    C_LIBRARY.mallinfo2.restype = _HeapStatistics
+    heap = C_LIBRARY.mallinfo2()
     return resident, heap.field_4 + heap.field_7  # hblkhd and uordblks
 
 
-def host_id() -> str:
-    """Tells two hosts of one name apart. It is a keyed hash, as systemd asks of anything that publishes this id."""
-    secret = read_kernel_file(Path("/etc/machine-id"))
-    return hmac.new(secret.encode(), b"clsyncbench", "sha256").hexdigest()[:6] if secret else ""
+def cpu_ticks(clock: int) -> int:
+    return time.clock_gettime_ns(clock)
+
+
+def cpu_tick_s() -> float:
+    return 1e-9
+
+
+def machine_secret() -> str:
+    return _read(Path("/etc/machine-id"))
 
 
 def cpu_model() -> str:
-    lines = read_kernel_file(Path("/proc/cpuinfo")).splitlines()
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "")
+    text = _read(CPUINFO)
+    numbers = re.findall(r"(?ms)^CPU implementer\s*: (\w+)$.*?^CPU part\s*: (\w+)$", text)
+    arm = (_ARM_NAMES.get(int(maker, 16), {}).get(int(part, 16), f"Arm {maker}:{part}") for maker, part in numbers)
+    named = re.search(r"(?m)^model name\s*:(.*)", text)
+    return " + ".join(dict.fromkeys(arm)) or (named[1].strip() if named else "")
 
 
 def governor(cpu: int) -> str:
-    return read_kernel_file(CPUS / f"cpu{cpu}/cpufreq/scaling_governor")
+    return _read(SYSFS / f"devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor")
 
 
 def pci_product(address: str) -> str:
     """The vendor and product numbers of the card in a slot. No driver can rename them."""
-    slot = Path("/sys/bus/pci/devices") / address
-    return ":".join(filter(None, (read_kernel_file(slot / part).removeprefix("0x") for part in ("vendor", "device"))))
+    parts = (_read(SYSFS / "bus/pci/devices" / address / part) for part in ("vendor", "device"))
+    return ":".join(filter(None, (part.removeprefix("0x") for part in parts)))
+
+
+def _cpu_list(path: Path) -> list[int]:
+    spans = re.findall(r"(\d+)(?:-(\d+))?", _read(path))
+    return [cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)]
+
+
+def cpus_near(pci_address: str) -> list[int]:
+    return _cpu_list(SYSFS / "bus/pci/devices" / pci_address / "local_cpulist")
+
+
+def topology() -> dict[int, Cpu]:
+    """Intel lists its efficiency cores, and Arm gives each core a capacity."""
+    efficient = set(_cpu_list(SYSFS / "devices/cpu_atom/cpus"))
+    folders = {int(folder.name[3:]): folder for folder in SYSFS.glob("devices/system/cpu/cpu[0-9]*")}
+    capacities = {number: int(_read(folder / "cpu_capacity") or 1) for number, folder in folders.items()}
+    return {
+        number: Cpu(
+            core=min(_cpu_list(folder / "topology/thread_siblings_list"), default=number),
+            is_efficient=number in efficient or capacities[number] < 0.8 * max(capacities.values()),
+            node=next((int(node.name[4:]) for node in folder.glob("node[0-9]*")), None),
+        )
+        for number, folder in folders.items()
+    }
+
+
+def allowed_cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def quota_cores() -> int | None:
+    """What a container may use of them."""
+    quota, _, period = _read(SYSFS / "fs/cgroup/cpu.max").partition(" ")
+    return int(quota) // int(period) if quota.isdigit() else None
+
+
+def threads() -> list[int]:
+    return [int(name) for name in os.listdir("/proc/self/task")]  # noqa: PTH208 (called for each slice, so speed counts)
+
+
+def set_affinity(thread: int, cpus: Collection[int]) -> Collection[int]:
+    """Gives the CPUs that it had before. Raises ProcessLookupError if it has ended."""
+    before = os.sched_getaffinity(thread)
+    os.sched_setaffinity(thread, cpus)
+    return before
+
+
+def work_done_by(thread: int) -> int:
+    return int((_read(Path(f"/proc/self/task/{thread}/schedstat")).split() or ["0"])[0])
+
+
+def death_by(status: int) -> str:
+    return f"was ended by signal {-status} ({signal.strsignal(-status)})" if status < 0 else ""

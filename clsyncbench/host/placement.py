@@ -1,76 +1,74 @@
 """Which thread runs on which CPU. Workers call this, and a 32-bit worker has no psutil."""
 
 import itertools
-import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from clsyncbench.host.linux import CPUS, read_kernel_file
-
-
-def allowed_cpus() -> list[int]:
-    return sorted(os.sched_getaffinity(0))
+from clsyncbench.host.current import system
+from clsyncbench.model.devices import Cpu, Placement
 
 
 def usable_cores() -> int:
     """How many threads can run without pause, given affinity and the container's quota."""
-    quota, _, period = read_kernel_file(Path("/sys/fs/cgroup/cpu.max")).partition(" ")
-    cores = len(allowed_cpus())
-    return max(1, min(cores, int(quota) // int(period))) if quota.isdigit() else cores
+    cores, quota = len(system.allowed_cpus()), system.quota_cores()
+    return cores if quota is None else max(1, min(cores, quota))
 
 
-def latency_placement() -> tuple[int, list[int]]:
-    """The timing thread's CPU, and the CPUs left to the driver."""
-    # The last, since the first takes most interrupts.
-    *others, timing = allowed_cpus()
+def latency_placement(pci_address: str = "") -> Placement:
+    """The timing thread gets a performance core near the card, and the driver the other cores like it."""
+    known, near = system.topology(), set(system.cpus_near(pci_address) if pci_address else ())
+    cpus = {number: known.get(number, Cpu(number)) for number in system.allowed_cpus()}
 
-    def core(cpu: int) -> str:
-        return read_kernel_file(CPUS / f"cpu{cpu}/topology/thread_siblings_list") or str(cpu)
+    def fitness(number: int) -> tuple[bool, bool]:
+        return not cpus[number].is_efficient, number in near
 
-    other_cores = [cpu for cpu in others if core(cpu) != core(timing)]
-    return timing, other_cores or others or [timing]
+    # The last of the best, since the first takes most interrupts.
+    *others, timing = sorted(cpus, key=fitness)
+    other_cores = [number for number in others if cpus[number].core != cpus[timing].core]
+    best = [number for number in other_cores if fitness(number) == fitness(other_cores[-1])]
+    is_hybrid = any(cpu.is_efficient for cpu in known.values())
+    return Placement(
+        timing_cpu=timing,
+        driver_cpus=tuple(best or others or [timing]),
+        core_kind="efficiency" if cpus[timing].is_efficient else "performance" if is_hybrid else "",
+        node=cpus[timing].node,
+        is_near_device=timing in near if near else None,
+    )
 
 
 def pin_this_thread(cpu: int) -> None:
-    os.sched_setaffinity(0, [cpu])
-
-
-def _threads() -> list[int]:
-    return [int(name) for name in os.listdir("/proc/self/task")]  # noqa: PTH208 (called for each slice, so speed counts)
+    system.set_affinity(threading.get_native_id(), [cpu])
 
 
 @contextmanager
-def pinned(timing: int, others: list[int]) -> Iterator[None]:
+def pinned(placement: Placement) -> Iterator[None]:
     """Give this thread one CPU, and move every other thread of the process off it."""
     me = threading.get_native_id()
-    before = {}
-    for thread in _threads():
+    before: dict[int, Collection[int]] = {}
+    for thread in system.threads():
         with suppress(ProcessLookupError):
-            before[thread] = os.sched_getaffinity(thread)
-            os.sched_setaffinity(thread, [timing] if thread == me else others)
+            before[thread] = system.set_affinity(
+                thread, [placement.timing_cpu] if thread == me else placement.driver_cpus
+            )
     try:
         yield
     finally:
         # A thread born meanwhile has inherited a narrowed mask.
-        for thread in _threads():
+        for thread in system.threads():
             with suppress(ProcessLookupError):
-                os.sched_setaffinity(thread, before.get(thread, before[me]))
+                system.set_affinity(thread, before.get(thread, before[me]))
 
 
 def threads_by_work() -> list[int]:
     """This thread, then the others by the CPU time that they have used."""
-
-    def used_ns(thread: int) -> int:
-        return int((read_kernel_file(Path(f"/proc/self/task/{thread}/schedstat")).split() or ["0"])[0])
-
     me = threading.get_native_id()
-    return [me, *sorted(set(_threads()) - {me}, key=used_ns, reverse=True)]
+    return [me, *sorted(set(system.threads()) - {me}, key=system.work_done_by, reverse=True)]
 
 
-def spread(threads: list[int], cpus: list[int]) -> None:
+def spread(threads: list[int], timing_cpu: int) -> None:
     """Deal the CPUs out in turn. Left alone, the scheduler can keep two busy threads on one for milliseconds."""
-    for thread, cpu in zip(threads, itertools.cycle(reversed(cpus))):
+    cpus = sorted(system.allowed_cpus(), key=lambda cpu: (cpu != timing_cpu, -cpu))
+    for thread, cpu in zip(threads, itertools.cycle(cpus)):
         with suppress(ProcessLookupError):
-            os.sched_setaffinity(thread, [cpu])
+            system.set_affinity(thread, [cpu])

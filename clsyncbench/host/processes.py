@@ -1,29 +1,25 @@
 """Other processes: our workers, and whatever else keeps the machine busy."""
 
-import os
-import signal
-import subprocess
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import IO
 
 import psutil
 
-from clsyncbench.host.placement import allowed_cpus
+from clsyncbench.host.contained import Contained, ended_children_s
+from clsyncbench.host.current import system
 
 
 def busy_seconds() -> float:
     """Time that our CPUs have spent on any process, or lost to the hypervisor, since boot."""
     per_cpu = psutil.cpu_times(percpu=True)
-    ours = [per_cpu[cpu] for cpu in allowed_cpus() if cpu < len(per_cpu)]
-    return sum(cpu.user + cpu.nice + cpu.system + cpu.irq + cpu.softirq + cpu.steal for cpu in ours)
+    ours = [per_cpu[cpu] for cpu in system.allowed_cpus() if cpu < len(per_cpu)]
+    return sum(
+        float(getattr(cpu, kind, 0)) for cpu in ours for kind in ("user", "nice", "system", "irq", "softirq", "steal")
+    )
 
 
 def _own_seconds() -> float:
-    own = psutil.Process().cpu_times()
-    return own.user + own.system + own.children_user + own.children_system
+    return time.process_time() + ended_children_s()
 
 
 class OtherLoad:
@@ -41,39 +37,13 @@ def available_bytes() -> int:
     return int(psutil.virtual_memory().available)
 
 
-def run_contained(
-    command: str | Sequence[str],
-    environment: Mapping[str, str],
-    timeout_s: float,
-    output: IO[bytes],
-    folder: Path | None = None,
-) -> int:
-    """Text is run by the shell. Whatever the command leaves running is ended, or it would disturb the timings."""
-    with subprocess.Popen(
-        command,
-        shell=isinstance(command, str),
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        start_new_session=True,
-    ) as process:
-        try:
-            return process.wait(timeout_s)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
 class Suspender:
     """Stops and continues one process. One that has died meanwhile is noticed by whoever reads its pipe."""
 
-    def __init__(self, pid: int, ancestor: int) -> None:
-        # A worker in a container has a number of its own there, which here may be a stranger's.
+    def __init__(self, pid: int, within: Contained) -> None:
         self._process, self._suspended = None, False
         with suppress(psutil.Error):
-            if pid == ancestor or ancestor in (parent.pid for parent in psutil.Process(pid).parents()):
+            if within.holds(pid):
                 self._process = psutil.Process(pid)
 
     def suspend(self) -> None:

@@ -24,6 +24,10 @@ class Capability(StrEnum):
     COMMAND_BUFFERS = auto()
     SEMAPHORES = auto()
     DEVICE_ENQUEUE = auto()
+    USM = auto()
+    USM_CONCURRENT = auto()
+    DEVICE_SCOPE = auto()
+    FORWARD_PROGRESS = auto()
 
 
 WORDING: dict[str, str] = {
@@ -45,6 +49,10 @@ WORDING: dict[str, str] = {
     Capability.COMMAND_BUFFERS: "command buffers",
     Capability.SEMAPHORES: "semaphores",
     Capability.DEVICE_ENQUEUE: "device-side enqueue",
+    Capability.USM: "unified shared memory (USM) on the host",
+    Capability.USM_CONCURRENT: "concurrent atomics on USM",
+    Capability.DEVICE_SCOPE: "atomics across work-groups",
+    Capability.FORWARD_PROGRESS: "independent forward progress",
 }
 
 

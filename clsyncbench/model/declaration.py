@@ -1,6 +1,6 @@
 """What a benchmark means. Records keep it, so that nothing needs to recognise a case by its name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import TypeVar
@@ -45,8 +45,9 @@ def applying(by_condition: Mapping[str, T], params: Mapping[str, Value]) -> list
 
 @dataclass(frozen=True)
 class Declaration:
-    """`needs`, `tags` and `headlines` go by condition. `baseline` has one axis, and the value that ratios are to.
+    """`needs`, `promised_by`, `tags` and `headlines` go by condition.
 
+    `baseline` has one axis, and the value that ratios are to.
     `bytes_axis` is the axis that says what an operation moves, and `kib_axis` the one for the working set.
     """
 
@@ -63,6 +64,7 @@ class Declaration:
     bytes_axis: str = ""
     kib_axis: str = ""
     kernel_file: str = ""
+    promised_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def case_names(self, params: Mapping[str, Value]) -> tuple[str, str]:
         """Ours and asv's. A -b pattern may match either."""
@@ -73,3 +75,7 @@ class Declaration:
 
     def needed_by(self, params: Mapping[str, Value]) -> list[str]:
         return [capability for needs in applying(self.needs, params) for capability in needs]
+
+    def lacks_promise_of(self, params: Mapping[str, Value], advertised: Collection[str]) -> list[str]:
+        """The capabilities that OpenCL's promise of this case depends on, and that the device lacks."""
+        return [one for some in applying(self.promised_by, params) for one in some if one not in advertised]

@@ -32,3 +32,23 @@ class Finding:
 
     answer: str
     detail: str = ""
+
+
+@dataclass(frozen=True)
+class Cpu:
+    """CPUs with the same `core` are its hardware threads."""
+
+    core: int
+    is_efficient: bool = False
+    node: int | None = None
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where threads run in latency cases. The rest is of the timing CPU; its kind is empty if all cores are alike."""
+
+    timing_cpu: int
+    driver_cpus: tuple[int, ...]
+    core_kind: str = ""
+    node: int | None = None
+    is_near_device: bool | None = None

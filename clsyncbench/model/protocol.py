@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
-from clsyncbench.model.devices import DeviceInfo, Finding
+from clsyncbench.model.devices import DeviceInfo, Finding, Placement
 from clsyncbench.model.names import Params
 from clsyncbench.model.outcomes import Outcome
 
 Answer = TypeVar("Answer")
 LENGTH = struct.Struct("<I")
+# The variable that names the optional calls which a worker must leave out, one on each line.
+SKIPPED_CALLS = "CLSYNCBENCH_SKIPPED_CALLS"
 
 
 def framed(message: object) -> bytes:
@@ -44,6 +46,13 @@ class Entered:
 
     def allowed_s(self, deadline_s: float) -> float:
         return deadline_s * DEADLINE_FACTORS.get(self.phase, 1) + self.extra_s
+
+
+@dataclass(frozen=True)
+class Attempting:
+    """The worker is in this optional call, or with no name, out of it."""
+
+    call: str
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,7 @@ class DriverDescription:
     build: DriverBuild
     devices: tuple[DeviceInfo, ...]
     packages: dict[str, str]
+    why_no_device: str = ""
 
 
 @dataclass(frozen=True)
@@ -122,6 +132,7 @@ class OpenDevice(Request[int]):
     loops_file: str
     programs_folder: str
     benchmarks_folder: str | None
+    placement: Placement
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,7 @@ class Measurement:
     slices: tuple[SliceSummary, ...]
     details: dict[str, float] = field(default_factory=dict)
     source: str = ""
+    note: str = ""
 
 
 @dataclass(frozen=True)

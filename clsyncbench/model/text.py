@@ -12,6 +12,9 @@ _PATH_START = re.compile(r"(?:(?<![\w./~])|(?<=-[A-Za-z])|(?<=-isystem)|(?<=-inc
 _PATH_PART = re.compile(r"/+[^/\s:;,'\"()]*")
 _SPACED_FOLDER = re.compile(r"/[^/\n:;,'\"]* [^/\n:;,'\"]*[^/\s:;,'\"](?=/)")
 _HOME = re.compile(r"/(?:home|Users)/[^/ ]+(?: [^/ ]+)?")
+# From a drive or a share up to the last separator. Windows' own home folders can end a path, and name the user.
+_WINDOWS_FOLDERS = re.compile(r"""(?:(?:\b|(?<=-[A-Za-z]))[A-Za-z]:|\\\\[\w.$?-]+)(?:[\\/]+[^\\/\n:*?"<>|]*)*[\\/]""")
+_WINDOWS_HOME = re.compile(r"""[A-Za-z]:[\\/]+Users[\\/]+[^\\/\n:*?"'<>|;,]+(?![^\\/\n:*?"'<>|;,]|[\\/]+\w)""", re.I)
 # A driver's messages also name folders of the machine that built it.
 _USUAL_ROOTS = frozenset(
     {"home", "Users", "root", "tmp", "var", "opt", "usr", "mnt", "data", "build", "scratch", "src"}
@@ -78,7 +81,8 @@ def publishable(text: str) -> str:
         head = head.rpartition("\n" if "\n" in head else " ")[0]
         tail = tail.partition("\n" if "\n" in tail else " ")[2]
         text = f"{head}\n[...]\n{tail}"
-    return printable(_without_folders(re.sub(r"\b[a-z][a-z0-9+]*://[^\s)]+", "<url>", text)))
+    text = re.sub(r"\b[a-z][a-z0-9+]+://[^\s)]+", "<url>", text)
+    return printable(_without_folders(_WINDOWS_FOLDERS.sub("", _WINDOWS_HOME.sub("~", text))))
 
 
 def markdown(text: str) -> str:

@@ -6,6 +6,8 @@ Importing Numba and loading its own cache costs a process over a second; linking
 import ctypes
 import functools
 import inspect
+import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +17,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
+from clsyncbench.host.current import system
 from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
 from clsyncbench.native.library import SYMBOL_PREFIX, bind_externals, target_machine
 
@@ -43,12 +46,38 @@ def _call(name: str, c_types: tuple[Any, ...], builder: Any, *values: Any) -> An
     return (builder.zext if c_types[0] is ctypes.c_void_p else builder.sext)(returned, I64)
 
 
-def _clock(builder: Any, clock: Any) -> Any:
+def _clock_gettime(builder: Any, clock: Any) -> Any:
     timespec = cgutils.alloca_once(builder, WORD, size=2)
     c_types = (ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
     _call("clock_gettime", c_types, builder, clock, builder.ptrtoint(timespec, I64))
     seconds, nanoseconds = (builder.sext(builder.load(builder.gep(timespec, [I32(i)])), I64) for i in (0, 1))
     return builder.add(builder.mul(seconds, I64(10**9)), nanoseconds)
+
+
+def _windows_count(name: str, builder: Any, *handle: Any) -> Any:
+    """It stays 0 if the call fails."""
+    count = cgutils.alloca_once_value(builder, I64(0))
+    _call(name, (ctypes.c_int, *[ctypes.c_void_p] * (1 + len(handle))), builder, *handle, builder.ptrtoint(count, I64))
+    return builder.load(count)
+
+
+def _now_ns(builder: Any) -> Any:
+    if sys.platform != "win32":
+        return _clock_gettime(builder, I64(time.CLOCK_MONOTONIC))
+    ticks, rate = (_windows_count(name, builder) for name in ("QueryPerformanceCounter", "QueryPerformanceFrequency"))
+    whole, part = (builder.mul(divide(ticks, rate), I64(10**9)) for divide in (builder.udiv, builder.urem))
+    return builder.add(whole, builder.udiv(part, rate))
+
+
+def _cpu_ticks(builder: Any, clock: Any) -> Any:
+    if sys.platform != "win32":
+        return _clock_gettime(builder, clock)
+    ticks = cgutils.alloca_once(builder, I64)
+    with builder.if_else(builder.icmp_signed("==", clock, I64(system.PROCESS_CLOCK))) as branches:
+        for branch, name in zip(branches, ("QueryProcessCycleTime", "QueryThreadCycleTime"), strict=True):
+            with branch:
+                builder.store(_windows_count(name, builder, clock), ticks)
+    return builder.load(ticks)
 
 
 def _element(builder: Any, kind: Any, array: Any, index: Any) -> Any:
@@ -97,7 +126,8 @@ def _swap(builder: Any, pointer: Any, orderings: tuple[str, ...], _kind: Any, ol
 
 
 def _define_language() -> None:
-    _lower(language.clock_ns, _clock)
+    _lower(language.now_ns, _now_ns)
+    _lower(language.cpu_ticks, _cpu_ticks)
     _lower(language.get, functools.partial(_get, I64))
     _lower(language.put, functools.partial(_put, I64))
     _lower(language.get_uint, functools.partial(_get, I32))

@@ -9,8 +9,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from clsyncbench.host.linux import CLOCK_MONOTONIC
-
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -71,13 +69,13 @@ def compiled_only() -> int:
     raise TypeError("this function exists only inside a compiled loop")
 
 
-def clock_ns(clock: int) -> int:
+def now_ns() -> int:
     return compiled_only()
 
 
-@inlined
-def now_ns() -> int:
-    return clock_ns(CLOCK_MONOTONIC)
+def cpu_ticks(clock: int) -> int:
+    """As the system's function of this name."""
+    return compiled_only()
 
 
 def get(array: int, index: int) -> int:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,34 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from clsyncbench.host.current import system
 from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
 
 SYMBOL_PREFIX = "clsyncbench_"
 _engines: list[Any] = []  # An engine frees its code when it is collected.
 
 
+@functools.cache
+def _processor() -> tuple[str, str]:
+    """The name and features that Numba optimizes for. Code made for any other may not even compile, as with SVE."""
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:
+        features = ""
+    name = os.environ.get("NUMBA_CPU_NAME", llvm.get_host_cpu_name())
+    return name, os.environ.get("NUMBA_CPU_FEATURES", "" if name == "generic" else features)
+
+
 def target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    # No CPU is named, since machines may share a cache.
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=3, jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_processor(), opt=3, jit=True)
 
 
 @functools.cache
 def object_name() -> str:
-    digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.get_process_triple()}".encode())
+    """Machines with different processors may share a cache."""
+    digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.get_process_triple()} {_processor()}".encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return f"loops-{digest.hexdigest()[:16]}.o"
@@ -33,7 +46,7 @@ def object_name() -> str:
 
 def bind_externals(find_entry_point: Callable[[str], int]) -> None:
     # A case that needs a missing entry point is `unsupported` before it could call it.
-    trap = ctypes.cast(ctypes.CDLL(None).abort, ctypes.c_void_p).value
+    trap = ctypes.cast(system.C_LIBRARY.abort, ctypes.c_void_p).value
     for function in language.EXTERNALS:
         llvm.add_symbol(SYMBOL_PREFIX + function.__name__, find_entry_point(function.__name__) or trap)
 

@@ -37,6 +37,10 @@ clEnqueueSVMUnmap = external("clEnqueueSVMUnmap", INT, POINTER, POINTER, *EVENTS
 clSetKernelArgSVMPointer = external("clSetKernelArgSVMPointer", INT, POINTER, UINT, POINTER)
 clCreateBufferNV = external("clCreateBufferNV", POINTER, POINTER, BITFIELD, BITFIELD, SIZE, POINTER, POINTER)
 
+clHostMemAllocINTEL = external("clHostMemAllocINTEL", POINTER, POINTER, POINTER, SIZE, UINT, POINTER)
+clMemBlockingFreeINTEL = external("clMemBlockingFreeINTEL", INT, POINTER, POINTER)
+clSetKernelArgMemPointerINTEL = external("clSetKernelArgMemPointerINTEL", INT, POINTER, UINT, POINTER)
+
 # These are alike in all 0.9 versions of cl_khr_command_buffer.
 clCreateCommandBufferKHR = external("clCreateCommandBufferKHR", POINTER, UINT, POINTER, POINTER, POINTER)
 clCommandNDRangeKernelKHR = external(

@@ -5,11 +5,11 @@ A loop returns 0, a negative OpenCL error, STALLED or MISMATCH.
 
 from typing import NamedTuple
 
-from clsyncbench.native.language import atomic_load, clock_ns, get, inlined, now_ns, put
+from clsyncbench.native.language import atomic_load, cpu_ticks, get, inlined, now_ns, put
 
 STALLED, MISMATCH = 1, 2
 # The slots of Stopwatch.state. ROUND and SLOT say how far a conversation with a kernel has come.
-SAMPLES, FIRST_NS, LAST_NS, ROUND, SLOT, CPU_NS = range(6)
+SAMPLES, FIRST_NS, LAST_NS, ROUND, SLOT, CPU_TICKS = range(6)
 POLLS_PER_CLOCK_READ = 1 << 16
 
 
@@ -29,12 +29,12 @@ def running(watch: Stopwatch) -> bool:
     """The first and the last call also read the CPU clock, so that CPU time has no Python in it."""
     samples = get(watch.state, SAMPLES)
     if samples == 0:
-        put(watch.state, CPU_NS, clock_ns(watch.cpu_clock))
+        put(watch.state, CPU_TICKS, cpu_ticks(watch.cpu_clock))
     if samples < watch.min_samples:
         return True
     if samples < watch.max_samples and get(watch.state, LAST_NS) - get(watch.state, FIRST_NS) < watch.budget_ns:
         return True
-    put(watch.state, CPU_NS, clock_ns(watch.cpu_clock) - get(watch.state, CPU_NS))
+    put(watch.state, CPU_TICKS, cpu_ticks(watch.cpu_clock) - get(watch.state, CPU_TICKS))
     return False
 
 

@@ -2,21 +2,34 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
+from clsyncbench.host.current import system
 from clsyncbench.model.outcomes import CaseAborted, Outcome, verify
 from clsyncbench.native import opencl
 from clsyncbench.native.language import EXTERNALS
 from clsyncbench.opencl.binding import cl
 
+# The place of clGetExtensionFunctionAddressForPlatform in a driver's table, by CL/cl_icd.h.
+_EXTENSION_LOOKUP = 107
+_Lookup = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p)
+
 
 @functools.cache
-def _loader() -> ctypes.CDLL:
-    loader = ctypes.CDLL(cl._cl.__file__)
-    loader.clGetExtensionFunctionAddressForPlatform.restype = ctypes.c_void_p
-    loader.clGetExtensionFunctionAddressForPlatform.argtypes = ctypes.c_void_p, ctypes.c_char_p
-    return loader
+def opencl_loader() -> ctypes.CDLL:
+    return system.opencl_loader(cl._cl.__file__)
+
+
+def dispatch_entry(handle: int, place: int) -> int:
+    """Every object of a driver begins with the address of its table of functions."""
+    table = ctypes.c_size_t.from_address(handle).value
+    return ctypes.c_size_t.from_address(table + place * ctypes.sizeof(ctypes.c_size_t)).value
+
+
+def _core_address(name: str) -> int:
+    return ctypes.cast(getattr(opencl_loader(), name, 0), ctypes.c_void_p).value or 0
 
 
 class Api:
@@ -30,9 +43,13 @@ class Api:
             raise CaseAborted(Outcome.CRASHED, f"the driver returned {name} in {doing}")
 
     def address(self, name: str) -> int:
-        if name.endswith(("KHR", "NV")):
-            return _loader().clGetExtensionFunctionAddressForPlatform(self.platform, name.encode()) or 0
-        return ctypes.cast(getattr(_loader(), name, 0), ctypes.c_void_p).value or 0
+        if not name.endswith(("KHR", "NV", "INTEL")):
+            return _core_address(name)
+        if sys.platform == "win32":  # This call would make the loader bring in every registered driver.
+            lookup = dispatch_entry(self.platform, _EXTENSION_LOOKUP)
+        else:
+            lookup = _core_address("clGetExtensionFunctionAddressForPlatform")
+        return (lookup and _Lookup(lookup)(self.platform, name.encode())) or 0
 
     def _invoke(self, function: Callable[..., int], *arguments: Any) -> int:
         address = self.address(function.__name__)

@@ -1,7 +1,7 @@
 """An open device, and the lifetime of what a case makes on it."""
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,14 +11,19 @@ import numpy as np
 from clsyncbench.host import placement
 from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.capabilities import in_words
+from clsyncbench.model.devices import Placement
 from clsyncbench.model.outcomes import CaseAborted, require
 from clsyncbench.model.protocol import Phase
+from clsyncbench.model.text import slug
 from clsyncbench.opencl import capabilities
 from clsyncbench.opencl.api import Api
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.programs import Programs, Recipe
 
 T = TypeVar("T")
+# How long a kernel polls in vain before it ends by itself. Some GPUs are reset after 500 ms. A CPU device has no
+# watchdog, but its kernel must outlast a busy host's other work.
+KERNEL_TIMEOUT_S, CPU_KERNEL_TIMEOUT_S = 0.2, 0.45
 
 
 @dataclass
@@ -30,16 +35,20 @@ class CaseScope:
     await_turn: Callable[[], None] = lambda: None
     follows_distance: bool = False
     recipes: set[Recipe] = field(default_factory=set)
+    note: str = ""
 
 
 class Context:
-    def __init__(self, raw: Any, binaries: Path, announce: Callable[[Phase, float], None] = lambda *_: None) -> None:
+    def __init__(
+        self, raw: Any, binaries: Path, placed_at: Placement, announce: Callable[[Phase, float], None] = lambda *_: None
+    ) -> None:
         self.raw, self._announce, self._phase = raw, announce, Phase.START
         self.kind = capabilities.kind_of(raw)
         self.on_host_cores = self.kind in ("cpu", "simulator")
         self.advertised = capabilities.advertised(raw)
         self.cores = placement.usable_cores()
-        self.placement = placement.latency_placement()
+        self.placement = placed_at
+        self.kernel_timeout_s = CPU_KERNEL_TIMEOUT_S if self.on_host_cores else KERNEL_TIMEOUT_S
         self.compute_units: int = raw.max_compute_units
         self.api = Api(raw)
         self.context = cl.Context([raw])
@@ -68,7 +77,7 @@ class Context:
 
     def placed(self) -> AbstractContextManager[None]:
         """Give the timing thread a core of its own meanwhile."""
-        return placement.pinned(*self.placement)
+        return placement.pinned(self.placement)
 
     def remember(self, key: Hashable, find: Callable[[], T]) -> T:
         """Find something out once in this worker, be it a value or a reason for no number."""
@@ -81,6 +90,16 @@ class Context:
         if isinstance(known, CaseAborted):
             raise known
         return known
+
+    def remember_for_run(self, name: str, find: Callable[[], int]) -> int:
+        """Found by the first worker, so that all processes of this driver do the same work."""
+        note = self.programs.binaries / f"found_{slug(name).replace('.', '_')}"
+        with suppress(OSError, ValueError):
+            return int(note.read_text())
+        found = find()
+        with suppress(OSError):
+            note.write_text(str(found))
+        return found
 
     def keep(self, thing: T) -> T:
         """Hold it until the case ends. Timed loops have bare handles, which the collector knows nothing of."""

@@ -1,6 +1,6 @@
 """The device as a case sees it."""
 
-from clsyncbench.opencl import memory
+from clsyncbench.opencl import memory, sharing
 from clsyncbench.opencl.context import Context
 from clsyncbench.opencl.kernel import build_kernel
 
@@ -12,6 +12,6 @@ class Device(Context):
     empty = memory.empty
     zeros = memory.zeros
     upload = memory.upload
-    shared = memory.shared
+    shared = sharing.shared
     pipe = memory.pipe
     image_of = memory.image_of

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.outcomes import CaseAborted, Outcome, expect, require
 from clsyncbench.model.protocol import Phase
 from clsyncbench.native import opencl
 from clsyncbench.native.launches import Launch
+from clsyncbench.opencl import optional
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import Context
 from clsyncbench.opencl.memory import Buffer, LocalMemory, SharedMemory
@@ -67,7 +69,8 @@ class Kernel:
         where = f"argument {index + 1} of kernel {self.name}"
         expect(not isinstance(value, np.ndarray) or value.nbytes <= 128, f"{where} is an array: use device.upload")
         if isinstance(value, SharedMemory) and value.raw is None:
-            return self.device.api.call(opencl.clSetKernelArgSVMPointer, self.raw.int_ptr, index, value.address)
+            setter = opencl.clSetKernelArgMemPointerINTEL if value.kind == "usm" else opencl.clSetKernelArgSVMPointer
+            return self.device.api.call(setter, self.raw.int_ptr, index, value.address)
         if isinstance(value, Buffer | SharedMemory):
             value = value.raw
         elif isinstance(value, LocalMemory):
@@ -110,7 +113,10 @@ class Kernel:
 
     def footprint(self) -> dict[str, float]:
         """Registers and private memory, where the driver tells."""
-        told = {"private_bytes": float(self._info(cl.kernel_work_group_info.PRIVATE_MEM_SIZE))}
+        query = cl.kernel_work_group_info.PRIVATE_MEM_SIZE
+        told: dict[str, float] = optional.attempt(
+            "asking for private memory", lambda: {"private_bytes": float(self._info(query))}, {}
+        )
         if found := re.search(rf"entry function '{self.name}'.*?Used (\d+) registers", self.log, re.DOTALL):
             told["registers"] = float(found[1])
         return told
@@ -133,3 +139,8 @@ def build_kernel(
     kernel = Kernel(device, device.programs.get(recipe), name, arguments)
     kernel.resize(items, 1 if group is None and _sizes(items) == (1,) else group, shrinks)
     return kernel
+
+
+def own_kernel(device: Context, file: str, name: str, *arguments: object, defines: str = "") -> Kernel:
+    """One of the shipped kernels, whatever files lie beside the case."""
+    return Kernel(device, device.programs.get(device.programs.recipe(file, KERNELS, defines)), name, arguments)

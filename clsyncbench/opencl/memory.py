@@ -1,29 +1,18 @@
 """Memory that a case gives to kernels."""
 
 import ctypes
-import mmap
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from clsyncbench.model.capabilities import Capability
 from clsyncbench.model.outcomes import expect, require
-from clsyncbench.native import opencl
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import Context
 
-SharedKind = Literal["svm", "system", "fine", "coarse", "mapped"]
-SHARED_NEEDS: dict[str, Capability] = {
-    "svm": Capability.SVM_ATOMICS,
-    "system": Capability.SYSTEM_SVM,
-    "fine": Capability.FINE_SVM,
-    "coarse": Capability.COARSE_SVM,
-}
 MAX_SIMULATED_BYTES = 1 << 19
-NV_LOCATION_HOST = 1
-READ_WRITE_MAP = opencl.MAP_READ | opencl.MAP_WRITE
 
 
 @dataclass(frozen=True)
@@ -69,7 +58,7 @@ class SharedMemory:
         return np.ctypeslib.as_array((ctypes.c_uint32 * (self.size // 4)).from_address(self.address))
 
 
-def _check_size(device: Context, size: int) -> None:
+def check_size(device: Context, size: int) -> None:
     expect(size > 0, "OpenCL has no memory of 0 bytes")
     limit = MAX_SIMULATED_BYTES if device.kind == "simulator" else device.raw.max_mem_alloc_size
     require(size <= limit, f"it needs {size >> 10} KiB in one piece, and this {device.kind} is given {limit >> 10}")
@@ -77,7 +66,7 @@ def _check_size(device: Context, size: int) -> None:
 
 def empty(device: Context, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint32) -> Buffer:
     sizes = tuple(np.atleast_1d(shape).tolist())
-    _check_size(device, size := int(np.prod(sizes, dtype=object)) * np.dtype(dtype).itemsize)
+    check_size(device, size := int(np.prod(sizes, dtype=object)) * np.dtype(dtype).itemsize)
     return device.keep(
         Buffer(cl.Buffer(device.context, cl.mem_flags.READ_WRITE, size), device.queue, np.dtype(dtype), sizes)
     )
@@ -94,44 +83,6 @@ def zeros(device: Context, shape: int | tuple[int, ...], dtype: DTypeLike = np.u
     buffer = empty(device, shape, dtype)
     buffer.write(np.zeros(shape, dtype))
     return buffer
-
-
-def shared(device: Context, kind: str, size: int) -> SharedMemory:
-    """Coarse-grained SVM comes unmapped. A `mapped` buffer stays mapped, which OpenCL leaves undefined."""
-    expect(kind in get_args(SharedKind), f"shared memory is one of {', '.join(get_args(SharedKind))}, not {kind!r}")
-    _check_size(device, size)
-    if kind == "mapped":
-        return _mapped(device, size)
-    device.need(SHARED_NEEDS[kind])
-    if kind == "system":
-        pages = device.keep(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE))
-        return SharedMemory(kind, np.frombuffer(pages, np.uint8).ctypes.data, size)
-    flags = cl.svm_mem_flags
-    grain = {"coarse": 0, "fine": flags.SVM_FINE_GRAIN_BUFFER, "svm": flags.SVM_FINE_GRAIN_BUFFER | flags.SVM_ATOMICS}
-    allocation = device.keep(cl.SVMAllocation(device.context, size, 0, flags.READ_WRITE | grain[kind]))
-    return SharedMemory(kind, allocation.svm_ptr, size)
-
-
-def map_coarse(device: Context, memory: SharedMemory) -> None:
-    """Mapped until the case ends."""
-    queue = device.queue.int_ptr
-    device.api.call(
-        opencl.clEnqueueSVMMap, queue, opencl.BLOCKING, READ_WRITE_MAP, memory.address, memory.size, 0, 0, 0
-    )
-    device.at_end(lambda: device.api.call(opencl.clEnqueueSVMUnmap, queue, memory.address, 0, 0, 0))
-
-
-def _mapped(device: Context, size: int) -> SharedMemory:
-    if "cl_nv_create_buffer" in device.raw.extensions.split():
-        # NVIDIA keeps an ordinary buffer on the card, where the host never sees a running kernel's writes.
-        flags = cl.mem_flags.READ_WRITE, NV_LOCATION_HOST
-        handle = device.api.create(opencl.clCreateBufferNV, device.context.int_ptr, *flags, size, 0)
-        buffer = cl.Buffer.from_int_ptr(handle, retain=False)
-    else:
-        buffer = cl.Buffer(device.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
-    view, _ = cl.enqueue_map_buffer(device.queue, device.keep(buffer), READ_WRITE_MAP, 0, size, np.uint8)
-    device.at_end(lambda: view.base.release(device.queue))
-    return SharedMemory("mapped", view.ctypes.data, size, buffer)
 
 
 def pipe(device: Context, packet_bytes: int, packets: int) -> Any:

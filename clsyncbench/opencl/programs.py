@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from clsyncbench.host.folders import KERNELS
-from clsyncbench.model.outcomes import CaseAborted, Outcome
+from clsyncbench.model.outcomes import CaseAborted, Outcome, require
 from clsyncbench.model.protocol import Phase
 from clsyncbench.model.text import slug
-from clsyncbench.opencl import capabilities
+from clsyncbench.opencl import capabilities, optional
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.sources import source_of
 
@@ -74,6 +74,7 @@ class Programs:
         return self._built[recipe]
 
     def from_source(self, recipe: Recipe) -> Program:
+        require(self.device.compiler_available, "the device has no compiler")
         # The bare class, since pyopencl's wrapper adds a cache and options of its own.
         program = cl._cl._Program(self.context, recipe.text)
         try:
@@ -89,16 +90,20 @@ class Programs:
         return str(program.get_build_info(self.device, cl.program_build_info.LOG)).strip()
 
     def _load(self, stem: Path, recipe: Recipe) -> Program | None:
-        # A binary only saves time. If there is none, or the driver refuses it, the source is still there.
-        with suppress(OSError, cl.Error):
+        """A binary only saves time. If there is none, or the driver refuses it, the source is still there."""
+
+        def load() -> Program:
             program = cl._cl._Program(self.context, [self.device], [stem.with_suffix(".bin").read_bytes()])
             program._build(recipe.options.encode())
             return Program(program, stem.with_suffix(".log").read_text(encoding="utf-8"))
-        return None
+
+        return optional.attempt("loading a program's binary", load, None) if stem.with_suffix(".bin").exists() else None
 
     def _save(self, stem: Path, program: Program) -> Program:
-        with suppress(OSError, cl.Error):
+        def save() -> None:
             stem.with_suffix(".log").write_text(program.log, encoding="utf-8")
             stem.with_suffix(".part").write_bytes(program.raw.get_info(cl.program_info.BINARIES)[0])
             stem.with_suffix(".part").replace(stem.with_suffix(".bin"))
+
+        optional.attempt("asking for a program's binary", save, None)
         return program

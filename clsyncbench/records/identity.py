@@ -20,10 +20,13 @@ DECORATIONS = (
     r"\((R|TM)\)",
     r"\s*\([^()]*\b(LLVM|DRM|ACO)\b[^()]*\)",
     r"[-:+](xnack|sramecc)[-+]?",
+    r"(?<=^zink) Vulkan [\d.]+",
     r"^NVIDIA (?=GeForce|Tesla|Quadro|TITAN)",
 )
-# The back end, then LLVM's name for the processor unless that is the only name.
-POCL_NAME = re.compile(r"(pthread|cpu-minimal|basic|cpu|tbb)-(?:(?:[a-z0-9_]+-)+(?=.*[A-Z]))?(.+)")
+# The back end, then LLVM's name for the processor, which may be empty, unless that is the only name.
+POCL_NAME = re.compile(
+    r"(pthread|cpu-minimal|basic|cpu|tbb)-+(?:generic-|(?:[a-z0-9_]+-)+(?=.*[A-Z])|(.+)-(?=\2$))?(.+)"
+)
 SINGLE_THREADED = " (single-threaded)"
 
 
@@ -35,15 +38,16 @@ def driver_family(device: DeviceInfo) -> str:
 def hardware_name(device: DeviceInfo) -> str:
     name = device.name
     if driver_family(device) == "pocl" and (found := POCL_NAME.fullmatch(name.strip())):
-        name = found[2] + (SINGLE_THREADED if found[1] in ("basic", "cpu-minimal") else "")
+        name = found[3] + (SINGLE_THREADED if found[1] in ("basic", "cpu-minimal") else "")
     for decoration in DECORATIONS:
         name = re.sub(decoration, "", name)
     return " ".join(name.split()) or "unnamed device"
 
 
 def driver_version(device: DeviceInfo) -> str:
-    """Mali's driver version is always that of OpenCL; its release is in the device's version."""
-    release = re.search(r"\br\d+p\d+\S*", device.version) if driver_family(device) == "mali" else None
+    """Mali's is always that of OpenCL, with the release in the device's version. Adreno's is a whole sentence."""
+    release = re.search(r"\b[rg]\d+p\d+[\w-]*", device.version) if driver_family(device) == "mali" else None
+    release = release or re.search(r"(?<=Compiler )E\d[\d.]+", device.driver_version)
     return release[0] if release else device.driver_version.strip()
 
 

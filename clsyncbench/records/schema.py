@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from clsyncbench.model.declaration import SECONDS, Declaration, Tag
-from clsyncbench.model.devices import DeviceInfo, Finding
+from clsyncbench.model.devices import DeviceInfo, Finding, Placement
 from clsyncbench.model.names import Params, case_name
 from clsyncbench.model.outcomes import Outcome
 
@@ -126,6 +126,7 @@ class Target(Part, frozen=True):
     pairing: Pairing = ""
     commit: str = ""
     variables: dict[str, str] = {}
+    placement: Placement | None = None
 
 
 class Commit(Part, frozen=True):

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
+from typing import TextIO
 
 import click
 
@@ -12,25 +13,42 @@ from clsyncbench.model.text import log_safe, one_line
 from clsyncbench.reports.tables import Table, as_markdown, as_text
 
 REDRAW_S = 0.2
+PLAIN_SIGNS = {"µ": "u", "×": "x", "–": "-", "→": ">"}  # Of one character each, so that columns stay straight.
 
 
 def treat_termination_as_interrupt() -> None:
     """A batch system's time limit or a closed terminal must keep what was measured, as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
 
 
+def _fitted(text: str, stream: TextIO) -> str:
+    """For a terminal or pipe that is not UTF-8."""
+    for sign, plain in PLAIN_SIGNS.items():
+        if not sign.encode(stream.encoding or "utf-8", "ignore"):
+            text = text.replace(sign, plain)
+    return text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8")
+
+
 def say(message: object) -> None:
-    click.echo(log_safe(str(message)), err=True)
+    click.echo(_fitted(log_safe(str(message)), sys.stderr), err=True)
 
 
 def warn(message: object) -> None:
     say(f"warning: {one_line(str(message))}")
 
 
+def show_text(text: str) -> None:
+    click.echo(_fitted(log_safe(text), sys.stdout))
+
+
 def show(tables: Iterable[Table], markdown: bool = False) -> None:
-    click.echo(log_safe((as_markdown if markdown else as_text)(tables)).encode())
+    """Markdown is a file's content, and always UTF-8."""
+    if markdown:
+        click.echo(log_safe(as_markdown(tables)).encode())
+    else:
+        show_text(as_text(tables))
 
 
 def show_json(value: object) -> None:
@@ -61,7 +79,7 @@ def progress(title: str, steps: int) -> Callable[[], None]:
         if bar.finished or time.monotonic() - drawn_at > REDRAW_S:
             with console.capture() as drawn:
                 console.print(bar.get_renderable())
-            click.echo(f"\r\x1b[K{drawn.get().rstrip()}", err=True, nl=bar.finished)
+            click.echo(_fitted(f"\r{drawn.get().rstrip()}    ", sys.stderr), err=True, nl=bar.finished)
             drawn_at = time.monotonic()
 
     return step

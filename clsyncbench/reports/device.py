@@ -2,11 +2,25 @@
 
 from collections.abc import Iterable
 
+from clsyncbench.model.devices import Placement
 from clsyncbench.records.schema import Run, Target
 from clsyncbench.reports.archive import Snapshot
 from clsyncbench.reports.findings import answer_table, capability_table, question_table, visibility_table
 from clsyncbench.reports.results import cautions, core_trip_range_ns, outcome_counts, result_tables
 from clsyncbench.reports.tables import Table
+
+
+def _placement(placed: Placement) -> str:
+    facts = [
+        placed.core_kind and f"{placed.core_kind} core",
+        placed.node is not None and f"node {placed.node}",
+        placed.is_near_device is not None and f"{'near' if placed.is_near_device else 'far from'} the device",
+    ]
+    about = ", ".join(fact for fact in facts if fact)
+    return (
+        f"timing on CPU {placed.timing_cpu}{about and f' ({about})'}, the driver "
+        f"on {', '.join(map(str, placed.driver_cpus))}"
+    )
 
 
 def setting_table(title: str, run: Run, target: Target, run_ids: Iterable[str] = ()) -> Table:
@@ -24,7 +38,7 @@ def setting_table(title: str, run: Run, target: Target, run_ids: Iterable[str] =
         "commit": target.commit,
         "host": f"{host.cpu}, {host.architecture}, {host.kernel}, {host.usable_cores} usable cores",
         "governor": host.governor,
-        "placement": f"timing on CPU {host.timing_cpu}, the driver on {', '.join(map(str, host.driver_cpus))}",
+        "placement": _placement(target.placement or Placement(host.timing_cpu, host.driver_cpus)),
         "round trip between cores": "{:.0f} to {:.0f} ns".format(*trips) if trips else "",
         "measured beside other drivers": target.pairing,
         "other load": f"{target.other_load_cores:.2f} cores",

@@ -17,7 +17,7 @@ def _fitness(diagnosis: Diagnosis) -> Table:
         f"Other work keeps {diagnosis.busy_cores:.1f} cores busy: stop it, or timings will be noisy.": (
             host.is_crowded_by(diagnosis.busy_cores)
         ),
-        f"The {host.governor} governor changes the clock speed: `performance` is steadier.": (
+        f"The {host.governor} governor or power plan changes the clock speed: `performance` is steadier.": (
             host.governor not in ("", "performance")
         ),
     }
@@ -51,6 +51,7 @@ def _features(target: Target, declared: Declarations) -> Table:
     )
     rows = [
         ["Do SVM atomics work?", "if advertised", works(Capability.SVM_ATOMICS)],
+        ["Does USM work?", "if advertised", works(Capability.USM)],
         ["Do pipes work?", "if advertised", works(Capability.PIPES)],
         ["Do packets arrive in order?", "not across work-groups", order],
         *(

@@ -6,7 +6,7 @@ from clsyncbench.model.capabilities import Capability, in_words
 from clsyncbench.model.declaration import Tag
 from clsyncbench.model.devices import Finding
 from clsyncbench.model.outcomes import Outcome
-from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, visibility_guaranteed, visibility_key
+from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, atomics_are_seen, visibility_key
 from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of
@@ -38,7 +38,7 @@ def visibility_table(target: Target) -> Table:
     rows = []
     for memory, description in MEMORIES.items():
         seen = [_said(target.findings.get(visibility_key(memory, access))) for access in ACCESSES]
-        promised = Capability.SVM_ATOMICS in target.device.capabilities and visibility_guaranteed(memory, "atomic")
+        promised = atomics_are_seen(memory, target.device.capabilities)
         same_reason = len(set(seen)) == 1 and seen[0].partition(" ")[0] in list(Outcome)
         rows.append([description, "atomic only" if promised else "no", *(seen[:1] if same_reason else seen)])
     return Table(title, ["memory", "guaranteed", *(f"observed: {access}" for access in ACCESSES)], rows)
@@ -46,6 +46,9 @@ def visibility_table(target: Target) -> Table:
 
 def capability_table(target: Target, results: Sequence[Result], declared: Declarations) -> Table:
     rows, needs = [], [declared[result.benchmark].needed_by(result.params) for result in results]
+    known = {
+        one for each in declared.values() for some in (*each.needs.values(), *each.promised_by.values()) for one in some
+    }
     for capability in Capability:
         relying, need = (
             [result for result, needed in zip(results, needs, strict=True) if capability in needed],
@@ -54,13 +57,14 @@ def capability_table(target: Target, results: Sequence[Result], declared: Declar
         tried = [result for result in relying if result.outcome is not Outcome.UNSUPPORTED]
         failed = next((result for result in tried if result.outcome.failed), None)
         if capability not in target.device.capabilities:
-            rows.append([need, "no", "not tried"])
+            # An older record was not asked about capabilities that came later.
+            rows += [[need, "no", "not tried"]] if capability in known else []
         elif failed:
             rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {failed.cause[:200]}"])
         elif tried:
             rows.append([need, "yes", f"yes ({outcome_counts(tried)})"])
         else:
-            rows.append([need, "yes", f"no case that needs it {'could run' if relying else 'was run'}"])
+            rows.append([need, "yes", "no case that needs it could run" if relying else "not tried"])
     return Table("Capabilities", ["capability", "advertised", "verified"], rows)
 
 

@@ -8,9 +8,9 @@ from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.outcomes import CaseAborted, NotSeen, verify
 from clsyncbench.native import launches
 from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.opencl import memory
+from clsyncbench.opencl import memory, sharing
 from clsyncbench.opencl.context import Context
-from clsyncbench.opencl.kernel import Kernel
+from clsyncbench.opencl.kernel import Kernel, own_kernel
 from clsyncbench.sampling.timings import TimedLoop, Timings, pace_of, run_loop
 
 Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag"]
@@ -29,11 +29,6 @@ ANY_ITERATIONS = 0xFFFFFFFF
 ITERATIONS_THAT_MESA_ALLOWS = 60_000
 
 
-def own_kernel(device: Context, file: str, name: str, *arguments: object, defines: str = "") -> Kernel:
-    """One of the shipped kernels, whatever files lie beside the case."""
-    return Kernel(device, device.programs.get(device.programs.recipe(file, KERNELS, defines)), name, arguments)
-
-
 class CounterKernel(Kernel):
     """One work-item that adds one to a counter.
 
@@ -43,7 +38,7 @@ class CounterKernel(Kernel):
 
     def __init__(self, device: Context, flag: str | None = None, children: int = 0) -> None:
         self.counter, self.counts = memory.zeros(device, 1), children or 1
-        self.flag = memory.shared(device, flag, 4096) if flag else None
+        self.flag = sharing.shared(device, flag, 4096) if flag else None
         extra: list[object] = []
         name = "count"
         if self.flag:

@@ -4,7 +4,8 @@ from clsyncbench.host import placement
 from clsyncbench.native.pingpong import LINE_WORDS
 from clsyncbench.opencl import memory
 from clsyncbench.opencl.context import Context
-from clsyncbench.sampling.counter import finishing, own_kernel
+from clsyncbench.opencl.kernel import own_kernel
+from clsyncbench.sampling.counter import finishing
 from clsyncbench.sampling.proofs import need_long_loops
 from clsyncbench.sampling.timings import pace_of, run_exactly
 
@@ -25,21 +26,23 @@ def _gather(device: Context, groups: int, wanted: int, polls: int) -> tuple[int,
     return int(state.read()[LEFT, 0]), float(elapsed_s)
 
 
-def polls_in(device: Context, seconds: float) -> int:
-    """How often a work-item can poll a word of global memory in so long: the bound for a kernel's spin."""
+def polls_in(device: Context, seconds: float, groups: int = 1) -> int:
+    """How often each of so many work-groups can poll one word of global memory in so long: the bound for a spin."""
+
+    pollers = 1 if device.on_host_cores else groups  # Each core reads its own cache, where a GPU's share one.
 
     def find() -> float:
         need_long_loops(device)
-        return pace_of(lambda polls: min(_gather(device, 1, 2, polls)[1] for _ in range(2)), 1 << 26)
+        return pace_of(lambda polls: min(_gather(device, pollers, pollers + 1, polls)[1] for _ in range(2)), 1 << 26)
 
-    return min(0xFFFFFFFF, int(seconds / device.remember("device poll", find)))
+    return min(0xFFFFFFFF, int(seconds / device.remember(("device poll", pollers), find)))
 
 
 def groups_together(device: Context, groups: int) -> int:
     """How many of so many work-groups, of one work-item each, were seen running at once."""
     seen = 0
     for _ in range(ATTEMPTS):
-        seen = max(seen, _gather(device, groups, groups, polls_in(device, GATHERING_S))[0])
+        seen = max(seen, _gather(device, groups, groups, polls_in(device, GATHERING_S, groups))[0])
         if seen == groups:
             break
     return seen
@@ -53,4 +56,4 @@ def spread_threads(device: Context) -> None:
         busy.resize(groups, 1)
         for _ in range(4):  # Drivers start their threads only when there is work for them.
             busy.run()
-        placement.spread(placement.threads_by_work(), placement.allowed_cpus())
+        placement.spread(placement.threads_by_work(), device.placement.timing_cpu)

@@ -23,7 +23,7 @@ class HostPingPong:
         self.words = np.zeros((PLACES + 1) * PLACE_BYTES // 4, np.uint32)
 
     def _answer(self, mailbox: Mailbox) -> int:
-        placement.pin_this_thread(self.device.placement[1][0])
+        placement.pin_this_thread(self.device.placement.driver_cpus[0])
         return pingpong.echo(
             Stopwatch(*[0] * len(Stopwatch._fields))._replace(timeout_ns=int(HOST_TIMEOUT_S * 1e9)), mailbox
         )

@@ -7,12 +7,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from clsyncbench.host import linux
+from clsyncbench.host.current import system
 from clsyncbench.model.capabilities import Capability
 from clsyncbench.model.outcomes import expect, verify
 from clsyncbench.native import launches
 from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.opencl import extensions, memory
+from clsyncbench.opencl import extensions, sharing
 from clsyncbench.opencl.kernel import Kernel
 from clsyncbench.opencl.memory import Buffer, SharedMemory
 from clsyncbench.sampling.counter import COUNTED_WAITS, WAITS, CounterKernel, finishing, run_launches, waiting_by
@@ -88,9 +88,9 @@ def time_launches(*kernels: Kernel, wait: str = "finish", idle_s: float = 0) -> 
                 run_launches(kernel, loop)
                 time.sleep(idle_s)
                 return run_launches(kernel, loop, min_samples=1).singles()
-            before = linux.memory_in_use()
+            before = system.memory_in_use()
             timings = run_launches(kernel, loop, budget_s)
-            grown = max(np.subtract(linux.memory_in_use(), before)) - timings.all_s.nbytes
+            grown = max(np.subtract(system.memory_in_use(), before)) - timings.all_s.nbytes
         growth = max(0, int(grown)) / len(timings) if len(timings) >= MIN_LAUNCHES_FOR_GROWTH else None
         return replace(timings.singles(), growth_bytes=growth)
 
@@ -185,6 +185,6 @@ def time_relaunches(kernel: Kernel, word: Buffer | SharedMemory) -> Samples:
     else:
         kind, handle = launches.COARSE if word.kind == "coarse" else launches.FINE, word.address
         if word.kind == "coarse":
-            memory.map_coarse(kernel.device, word)
+            sharing.map_coarse(kernel.device, word)
     lost = "the host did not get its number back plus one"
     return _time(kernel, lambda watch: launches.time_relaunches(watch, kernel.launch, kind, handle), mismatch=lost)

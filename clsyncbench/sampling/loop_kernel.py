@@ -10,8 +10,6 @@ from clsyncbench.sampling.slices import time_slices
 from clsyncbench.sampling.timings import Timings, pace_of
 
 LAUNCH_S = 1.5e-3
-# How long a kernel polls in vain before it ends by itself.
-KERNEL_TIMEOUT_S = 0.6
 # An end to the search for a loop that a compiler has removed.
 MAX_ITERATIONS_TRIED = 1 << 26
 

@@ -9,13 +9,13 @@ import numpy as np
 from clsyncbench.model.outcomes import NotSeen, Outcome, require, verify
 from clsyncbench.native import stopwatch
 from clsyncbench.native.pingpong import LINE_BYTES, LINE_WORDS, PLACE_BYTES, STOP
-from clsyncbench.opencl import memory as memories
+from clsyncbench.opencl import memory as memories, sharing
 from clsyncbench.opencl.context import Context
 from clsyncbench.opencl.kernel import build_kernel
 from clsyncbench.opencl.programs import Defines
 from clsyncbench.sampling.host_sides import HostSide
 from clsyncbench.sampling.host_threads import host_pingpong
-from clsyncbench.sampling.loop_kernel import KERNEL_TIMEOUT_S, LoopKernel
+from clsyncbench.sampling.loop_kernel import LoopKernel
 from clsyncbench.sampling.proofs import need_residency
 from clsyncbench.sampling.samples import Samples, Slice
 from clsyncbench.sampling.slices import SLICES, time_slices
@@ -71,7 +71,7 @@ class ResidentKernel:
         need_residency(device)
         self.device, self.host = device, host
         size = (PLACES + 1) * PLACE_BYTES + max(host.data_bytes, host.slot_count * LINE_BYTES)
-        self.shared = memories.shared(device, memory, size)
+        self.shared = sharing.shared(device, memory, size)
         self.shared.words[:] = 0
         self.report = memories.zeros(device, max(2, host.slot_count))
         leading = (0, 0, self.shared, self.report)
@@ -87,7 +87,7 @@ class ResidentKernel:
             options=options,
         )
         # Left unanswered, the kernel shows how many polls fit into its timeout.
-        self.kernel.set(0, LoopKernel(self.kernel).iterations_for(KERNEL_TIMEOUT_S))
+        self.kernel.set(0, LoopKernel(self.kernel).iterations_for(device.kernel_timeout_s))
 
     def run(self, place: int = 0, batch: int = 1, budget_s: float = 0) -> Timings:
         """Launch it, take samples of `batch` rounds with the mailbox at one place, and stop it."""

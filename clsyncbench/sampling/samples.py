@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from clsyncbench.model.outcomes import require
+
 Floats = NDArray[np.float64]
 
 
@@ -44,6 +46,7 @@ class Samples:
 
     def as_cpu_time(self) -> "Samples":
         """The host's CPU time in place of the elapsed time, which becomes the figure `elapsed_s`."""
+        require(self.slices[0].cpu_s is not None, "this system does not count CPU time finely enough")
         slices = tuple(
             replace(part, seconds=np.array([part.cpu_s]), singles_s=None, cpu_s=None) for part in self.slices
         )

@@ -8,7 +8,7 @@ from clsyncbench.native.pingpong import LINE_WORDS
 from clsyncbench.native.stopwatch import STALLED
 from clsyncbench.opencl import memory
 from clsyncbench.opencl.context import Context
-from clsyncbench.sampling.counter import own_kernel
+from clsyncbench.opencl.kernel import own_kernel
 from clsyncbench.sampling.loop_kernel import LoopKernel
 from clsyncbench.sampling.proofs import need_residency
 from clsyncbench.sampling.resident import NEVER_RAN

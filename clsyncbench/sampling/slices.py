@@ -10,7 +10,7 @@ from clsyncbench.model.protocol import Phase
 from clsyncbench.opencl.context import Context
 from clsyncbench.sampling.host_threads import core_trip_s
 from clsyncbench.sampling.samples import Samples, Slice
-from clsyncbench.sampling.timings import Timings, cpu_clock
+from clsyncbench.sampling.timings import Timings, cpu_seconds
 
 SLICES = 6
 
@@ -42,11 +42,11 @@ def time_calls(device: Context, function: Callable[[], object]) -> Samples:
         samples_s: list[float] = []
         device.enter(Phase.MEASUREMENT)
         with device.placed():
-            cpu_before_s, end = time.clock_gettime(cpu_clock(device)), clock() + budget_s
+            cpu_before_s, end = cpu_seconds(device), clock() + budget_s
             while (start := clock()) < end or len(samples_s) < 2:
                 function()
                 samples_s.append(clock() - start)
-            cpu_s = time.clock_gettime(cpu_clock(device)) - cpu_before_s
+            cpu_s = cpu_seconds(device) - cpu_before_s
         return Timings(np.array(samples_s), cpu_s).singles()
 
     return time_slices(device, measure)

@@ -14,7 +14,7 @@ from clsyncbench.sampling.counter import finishing, run_launches
 from clsyncbench.sampling.proofs import prove_wait
 from clsyncbench.sampling.samples import Samples, Slice
 from clsyncbench.sampling.slices import time_slices
-from clsyncbench.sampling.timings import Timings, cpu_clock
+from clsyncbench.sampling.timings import Timings, cpu_seconds
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ def time_startup(device: Context, file: str | Path, name: str, *arguments: objec
 
     def measure(_number: int, _budget_s: float) -> Slice:
         device.enter(Phase.BUILD)
-        started, cpu_before_s = time.perf_counter(), time.clock_gettime(cpu_clock(device))
+        started, cpu_before_s = time.perf_counter(), cpu_seconds(device)
         program = device.programs.from_source(recipe)
-        built = Timings(np.array([time.perf_counter() - started]), time.clock_gettime(cpu_clock(device)) - cpu_before_s)
+        built = Timings(np.array([time.perf_counter() - started]), cpu_seconds(device) - cpu_before_s)
         kernel = Kernel(device, program, name, arguments)
         launched.append(run_launches(kernel, finishing(kernel), min_samples=1).batches(1))
         return built.batches(1)

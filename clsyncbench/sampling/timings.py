@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from clsyncbench.host import linux
+from clsyncbench.host.current import system
 from clsyncbench.model.outcomes import CaseAborted, Outcome, verify
 from clsyncbench.model.protocol import Phase
 from clsyncbench.native import stopwatch
@@ -25,7 +25,7 @@ LONGEST_TRIAL_S = 0.1
 
 @dataclass(frozen=True)
 class Timings:
-    """`round` and `slot` say how far a conversation with a kernel came."""
+    """`round` and `slot` say how far a conversation with a kernel came. `cpu_s` is NaN if it cannot be had."""
 
     all_s: Floats
     cpu_s: float
@@ -46,11 +46,14 @@ class Timings:
         verify(self.status != stopwatch.MISMATCH, f"{mismatch} (sample {len(self)})")
         return self
 
+    def _cpu_s_each(self, operations: int) -> float | None:
+        return None if math.isnan(self.cpu_s) else self.cpu_s / len(self) / operations
+
     def singles(self) -> Slice:
-        return Slice(self.warm_s, self.warm_s, self.cpu_s / len(self), (self.all_s,))
+        return Slice(self.warm_s, self.warm_s, self._cpu_s_each(1), (self.all_s,))
 
     def batches(self, operations: int, less_s: float = 0.0) -> Slice:
-        return Slice((self.warm_s - less_s) / operations, None, self.cpu_s / len(self) / operations, (self.all_s,))
+        return Slice((self.warm_s - less_s) / operations, None, self._cpu_s_each(operations), (self.all_s,))
 
 
 @functools.cache
@@ -61,7 +64,11 @@ def _sample_store() -> NDArray[np.int64]:
 
 def cpu_clock(device: Context) -> int:
     """Where the device is the host's own cores, its work is not the wait's cost."""
-    return linux.CLOCK_THREAD_CPU if device.on_host_cores else linux.CLOCK_PROCESS_CPU
+    return system.THREAD_CLOCK if device.on_host_cores else system.PROCESS_CLOCK
+
+
+def cpu_seconds(device: Context) -> float:
+    return system.cpu_tick_s() * system.cpu_ticks(cpu_clock(device))
 
 
 def run_loop(
@@ -86,9 +93,9 @@ def run_loop(
     )
     device.enter(Phase.MEASUREMENT)
     status = loop(watch)
-    taken, _, _, reached, slot, cpu_ns = state[: stopwatch.CPU_NS + 1].tolist()
+    taken, _, _, reached, slot, cpu_ticks = state[: stopwatch.CPU_TICKS + 1].tolist()
     device.api.check(status, f"sample {taken + 1} of a timed loop")
-    return Timings(samples_ns[:taken].astype(np.float64) * 1e-9, cpu_ns * 1e-9, status, reached, slot)
+    return Timings(samples_ns[:taken].astype(np.float64) * 1e-9, cpu_ticks * system.cpu_tick_s(), status, reached, slot)
 
 
 def run_exactly(device: Context, loop: TimedLoop, samples: int = 1) -> Timings:

@@ -33,6 +33,7 @@ class _Process:
     slices: Sequence[SliceSummary]
     details: dict[str, float]
     source: str
+    note: str
 
     def typical(self, field: str) -> float | None:
         values = [value for part in self.slices if (value := getattr(part, field)) is not None]
@@ -75,7 +76,7 @@ def _processes(set_number: int, measurements: Sequence[Measurement]) -> list[_Pr
     else:  # A tracked value that is not over 0.
         chosen, medians = [list(sides[0])], [statistics.median(part.median for part in sides[0])]
     return [
-        _Process(set_number, short(median), slices, measurement.details, measurement.source)
+        _Process(set_number, short(median), slices, measurement.details, measurement.source, measurement.note)
         for median, slices, measurement in zip(medians, chosen, measurements, strict=True)
     ]
 
@@ -134,7 +135,7 @@ class CaseAccumulator:
                 earlier.append(process)
         self._results = None
 
-    def _declared(self) -> dict[str, Any]:
+    def _declared(self, side: int, found: str = "") -> dict[str, Any]:
         case, benchmark = self.case, self.case.benchmark
         return {
             "benchmark": benchmark.name,
@@ -142,8 +143,8 @@ class CaseAccumulator:
             "version": benchmark.version,
             "per": benchmark.per,
             "unit": benchmark.unit,
-            "guaranteed": case.guaranteed,
-            "note": case.note,
+            "guaranteed": case.is_guaranteed(self.devices[side].capabilities),
+            "note": "; ".join(filter(None, (case.note, found))),
         }
 
     def _failed(self, side: int) -> Result:
@@ -151,19 +152,19 @@ class CaseAccumulator:
         failure, passed = self._failures[side], len(self._processes.get(side, ()))
         after = f" (in process {passed + 1}; the earlier ones passed)" if passed else ""
         return Result(
-            **self._declared(),
+            **self._declared(side),
             outcome=failure.outcome,
             reason=publishable(f"{failure}{after}"),
             known_fault=self.case.known_fault(self.devices[side], failure) if failure.outcome.failed else "",
             details={"processes_passed": float(passed)} if passed else {},
         )
 
-    def _succeeded(self, processes: Sequence[_Process], trip_ns: float | None) -> Result:
+    def _succeeded(self, side: int, processes: Sequence[_Process], trip_ns: float | None) -> Result:
         medians, trips_ns = tuple(process.median for process in processes), _for_each(one.trip_ns for one in processes)
         numbers = tuple(process.set_number for process in processes)
         shown = list(itertools.compress(processes, published.processes_at(len(processes), trips_ns, trip_ns)))
         common: dict[str, Any] = {
-            **self._declared(),
+            **self._declared(side, processes[0].note),
             "outcome": Outcome.OK,
             "source": processes[0].source,
             "sets": () if numbers == tuple(range(len(numbers))) else numbers,
@@ -196,7 +197,7 @@ class CaseAccumulator:
             trip_ns = published.common_distance(
                 [([one.median for one in side], _for_each(one.trip_ns for one in side)) for side in passed.values()]
             )
-            self._results = {side: self._succeeded(processes, trip_ns) for side, processes in passed.items()}
+            self._results = {side: self._succeeded(side, processes, trip_ns) for side, processes in passed.items()}
             self._results |= {side: self._failed(side) for side in self._failures}
         return self._results
 

@@ -1,6 +1,7 @@
 """From specs to devices, with a reason for each driver that gives none."""
 
-import platform
+import functools
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,12 +12,15 @@ from clsyncbench.drivers.download import installed_prefix
 from clsyncbench.drivers.locate import libraries_at, search_path
 from clsyncbench.drivers.recall import remember
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, parse_spec
-from clsyncbench.model.devices import DeviceInfo
+from clsyncbench.host.identity import architecture
+from clsyncbench.host.placement import latency_placement
+from clsyncbench.model.devices import DeviceInfo, Placement
 from clsyncbench.model.outcomes import CaseAborted, SetupError
 from clsyncbench.model.protocol import DescribeDriver, DriverDescription, ListRegistered
 from clsyncbench.model.text import publishable
 from clsyncbench.records.identity import answers_to, driver_family, hardware_name, title_of
 from clsyncbench.records.schema import DriverError
+from clsyncbench.supervisor.process import OptionalCallFailed
 from clsyncbench.supervisor.workspace import Loadable, Workspace
 
 
@@ -36,6 +40,10 @@ class DiscoveredDevice:
     @property
     def device(self) -> DeviceInfo:
         return self.description.devices[self.index]
+
+    @functools.cached_property
+    def placement(self) -> Placement:
+        return latency_placement(self.device.pci_address)
 
     @property
     def title(self) -> str:
@@ -66,9 +74,11 @@ class _Surveyor:
             with workspace.plain_worker(python, spec.variables) as worker:
                 registered = worker.ask(ListRegistered())
             return [(f"{spec.name}:{one.name}", Loadable(one.library, python, spec.variables)) for one in registered]
-        if spec.package:  # A package finds its own libraries, and holds others that a worker's Python must not load.
-            libraries = libraries_at(installed_prefix(spec, workspace.say))
-            return [(spec.name, Loadable(library, None, spec.variables)) for library in libraries]
+        if spec.package:
+            (library, *_) = libraries_at(installed_prefix(spec, workspace.say))
+            # On Linux a package finds its own libraries, and holds others that a worker's Python must not load.
+            searched = (Path(library).parent,) if sys.platform == "win32" else ()
+            return [(spec.name, Loadable(library, None, spec.variables, searched))]
         path = workspace.builds.prefix(spec.source) if spec.source else spec.path
         assert path is not None
         try:
@@ -99,6 +109,8 @@ class _Surveyor:
         try:
             with self.workspace.worker(driver) as worker:
                 described = worker.ask(DescribeDriver(driver.library, str(self.workspace.digests)))
+        except OptionalCallFailed:
+            return self._load(spec, name, driver, loaded, one_of_many)
         except CaseAborted as failure:
             self.survey.unloadable[name + spec.settings] = driver
             is_stale = one_of_many and f"{Path(driver.library).name}: cannot open" in str(failure)
@@ -107,7 +119,8 @@ class _Surveyor:
             return self.note(spec, name, f"a duplicate of {loaded[described.build.path]}", expected=True)
         loaded[described.build.path] = name
         if not described.devices:
-            return self.note(spec, name, "it loads, but offers no device", expected=one_of_many, loaded=True)
+            reason = ": ".join(filter(None, ("it loads, but offers no device", described.why_no_device)))
+            return self.note(spec, name, reason, expected=one_of_many, loaded=True)
         if spec.path or spec.source or spec.variables:
             remember(spec, described.build.hash)
         alias = f"{spec.name}:{driver_family(described.devices[0])}" if one_of_many else spec.name
@@ -140,7 +153,7 @@ def survey_drivers(
         if had_system_driver():
             surveyor.note(parse_spec(SYSTEM), SYSTEM, "this machine had a system driver before, and now has no device")
         elif not specs:
-            surveyor.add(parse_spec("intel" if platform.machine() == "x86_64" else "pocl"))
+            surveyor.add(parse_spec("intel" if architecture() == "x86_64" else "pocl"))
     if reference and reference.alias not in survey.specs:
         surveyor.add(reference)
     if python32:

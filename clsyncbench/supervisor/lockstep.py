@@ -16,6 +16,7 @@ from clsyncbench.model.protocol import Go, MeasureCase, Measurement
 from clsyncbench.model.questions import PROBE_KEYS
 from clsyncbench.records.schema import Declarations, DriverError, Pairing, Target
 from clsyncbench.supervisor.accumulator import CaseAccumulator, with_baseline_ratios
+from clsyncbench.supervisor.process import OptionalCallFailed
 from clsyncbench.supervisor.session import DeviceSession
 
 # How long a case is timed in each process.
@@ -36,7 +37,9 @@ def _start_once(sessions: Sequence[DeviceSession]) -> dict[DeviceSession, CaseAb
     closed = [session for session in _shuffled(sessions) if not (session.worker or session.given_up)]
     for session in closed:
         session.begin_start()
-    return {session: failure for session in closed if (failure := session.finish_start())}
+    failures = {session: failure for session in closed if (failure := session.finish_start())}
+    again = [session for session, failure in failures.items() if isinstance(failure, OptionalCallFailed)]
+    return {one: why for one, why in failures.items() if one not in again} | (_start_once(again) if again else {})
 
 
 def _start(sessions: Sequence[DeviceSession]) -> bool:
@@ -84,8 +87,10 @@ class Lockstep:
 
     def _take_turns(
         self, sessions: Sequence[DeviceSession], accumulator: CaseAccumulator, request: MeasureCase
-    ) -> None:
+    ) -> bool:
+        """False if the case must be run again, since an optional call cost a side its worker."""
         done: dict[int, Measurement] = {}
+        is_whole = True
         active = [
             session
             for session in sessions
@@ -98,15 +103,21 @@ class Lockstep:
                     if measurement := session.step(message, request.budget_s):
                         done[self.sessions.index(session)] = measurement
                         active.remove(session)
+                except OptionalCallFailed:
+                    is_whole = False
+                    active.remove(session)
                 except CaseAborted as failure:
                     accumulator.fail(self.sessions.index(session), failure)
                     active.remove(session)
                 if request.in_turns:
                     session.suspend()
             message = Go()
+        if not is_whole:
+            return False
         accumulator.add(self.sets, done)
         if self.kept is not None:
             self.kept |= {(self.sets, side): measurement for side, measurement in done.items()}
+        return True
 
     def _go_through(
         self,
@@ -133,9 +144,9 @@ class Lockstep:
                 request = MeasureCase(
                     case.benchmark.name, case.params, budget_s, soak_s, in_turns, keep_samples=self.kept is not None
                 )
-                self._take_turns(sessions, accumulator, request)
-                waiting.popleft()
-                step()
+                if self._take_turns(sessions, accumulator, request):
+                    waiting.popleft()
+                    step()
         finally:
             for session in sessions:
                 if session.worker:
@@ -168,8 +179,9 @@ class Lockstep:
         """The doctor's experiments, one driver at a time."""
         for session in self.sessions:
             for key in PROBE_KEYS:
-                _start([session])
-                session.probe(key)
+                while key not in session.findings:
+                    _start([session])
+                    session.probe(key)
                 step()
             session.stop()
 
@@ -197,6 +209,7 @@ class Lockstep:
                 pairing=self.pairing,
                 commit=session.found.spec.source.commit if session.found.spec.source else "",
                 variables=session.found.spec.shown_variables,
+                placement=session.found.placement,
             )
             for side, session in enumerate(self.sessions)
         ]

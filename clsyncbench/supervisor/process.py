@@ -2,11 +2,11 @@
 
 import os
 import pickle
-import select
-import signal
+import queue
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from clsyncbench.drivers.variables import without_secrets
+from clsyncbench.host.contained import Contained
+from clsyncbench.host.current import system
 from clsyncbench.host.folders import PACKAGE
 from clsyncbench.host.processes import Suspender
 from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError
-from clsyncbench.model.protocol import LENGTH, Entered, Failure, Go, Phase, Reply, Request, Waiting, framed
+from clsyncbench.model.protocol import LENGTH, Attempting, Entered, Failure, Go, Phase, Reply, Request, Waiting, framed
 
 Answer = TypeVar("Answer")
 LAST_WORDS_BYTES, MAX_TRANSCRIPT_BYTES = 400, 16 << 20
@@ -28,30 +30,43 @@ def worker_command(python: str | None) -> list[str]:
     return [python or sys.executable, "-I" if python else "-P", str(PACKAGE / "worker" / "start.py")]
 
 
+class OptionalCallFailed(CaseAborted):
+    """The worker crashed or hung in a call that no case needs."""
+
+
 class Worker:
-    """All that it prints is added to `transcript`, if there is one."""
+    """All that it prints is added to `transcript`, if there is one. An optional call that ends it joins `skipped`."""
 
     def __init__(
-        self, command: Sequence[str], environment: Mapping[str, str], deadline_s: float, transcript: Path | None = None
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        deadline_s: float,
+        transcript: Path | None = None,
+        skipped: dict[str, str] | None = None,
     ) -> None:
-        self.environment, self.transcript = environment, transcript
-        self.deadline_s, self.entered, self.received = deadline_s, Entered(Phase.START), b""
+        self.environment, self.transcript, self.skipped = environment, transcript, {} if skipped is None else skipped
+        self.deadline_s, self.entered, self.attempting = deadline_s, Entered(Phase.START), ""
         self.suspender: Suspender | None = None
         self.stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in stop)
         try:
-            # A process group of its own: Ctrl-C reaches only us, and one signal ends all that the driver started.
-            # If we are killed, the system hangs up on a suspended group that is left without a parent.
-            self.process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self.stderr,
-                env=environment,
-                bufsize=0,
-                process_group=0,
+            self.contained = Contained(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.stderr, env=environment
             )
         except OSError as error:
             raise SetupError(f"cannot start {command[0]}: {error.strerror}") from None
+        self.process, self.messages = self.contained.process, queue.SimpleQueue[bytes]()
+        # Windows cannot wait for a pipe with a deadline.
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        assert self.process.stdout is not None
+        with self.process.stdout as pipe:
+            while len(header := pipe.read(LENGTH.size)) == LENGTH.size:
+                (length,) = LENGTH.unpack(header)
+                if len(body := pipe.read(length)) == length:
+                    self.messages.put(body)
+        self.messages.put(b"")
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +76,7 @@ class Worker:
 
     def allow_suspension(self, pid: int) -> None:
         """`pid` is the worker's own, which is not the one that we started if that was a wrapper script."""
-        self.suspender = Suspender(pid, ancestor=self.process.pid)
+        self.suspender = Suspender(pid, self.contained)
 
     def suspend(self) -> None:
         if self.suspender:
@@ -74,7 +89,8 @@ class Worker:
     def dismiss(self) -> None:
         """An idle worker now ends by itself, so that a wrapper script can collect its CPU time for us."""
         assert self.process.stdin is not None
-        self.process.stdin.close()
+        with suppress(OSError):
+            self.process.stdin.close()
         self._resume()
 
     def stop(self) -> None:
@@ -83,14 +99,11 @@ class Worker:
         self.dismiss()
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(LEAVING_S)
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        self.contained.end_all()
         with suppress(subprocess.TimeoutExpired):  # Stuck inside the operating system's part of the driver.
             self.process.wait(DYING_S)
         self._clear_output()
-        for stream in (self.process.stdout, self.stderr):
-            assert stream is not None
-            stream.close()
+        self.stderr.close()
 
     def _clear_output(self) -> None:
         self.stderr.seek(0)
@@ -101,7 +114,11 @@ class Worker:
         self.stderr.truncate()
 
     def _failure(self, outcome: Outcome, reason: str) -> CaseAborted:
-        return CaseAborted(outcome, without_secrets(reason, self.environment.items()))
+        reason = without_secrets(reason, self.environment.items())
+        if not self.attempting:
+            return CaseAborted(outcome, reason)
+        self.skipped[self.attempting] = reason
+        return OptionalCallFailed(outcome, reason)
 
     def send(self, message: Request[Any] | Go) -> None:
         assert self.process.stdin is not None
@@ -109,15 +126,20 @@ class Worker:
             # Only this request's output is kept, so a chatty driver cannot fill the disk.
             self._clear_output()
         self._resume()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # It has died, which `receive` reports.
             self.process.stdin.write(framed(message))
+            self.process.stdin.flush()
 
     def receive(self, extra_s: float = 0) -> Reply[Any] | Waiting:
         """Raises CaseAborted with the outcome if there is neither. Each new phase restarts the deadline."""
-        while isinstance(message := self._next_message(extra_s), Entered):
-            self.entered = message
+        while isinstance(message := self._next_message(extra_s), Entered | Attempting):
+            if isinstance(message, Entered):
+                self.entered = message
+            else:
+                self.attempting = message.call
         if isinstance(message, Failure):
             raise self._failure(message.outcome, message.reason)
+        assert isinstance(message, Reply | Waiting)
         return message
 
     def answer_to(self, _request: Request[Answer]) -> Answer:
@@ -130,37 +152,27 @@ class Worker:
         self.send(request)
         return self.answer_to(request)
 
-    def _missing_bytes(self) -> int:
-        if len(self.received) < LENGTH.size:
-            return LENGTH.size - len(self.received)
-        return int(LENGTH.size + LENGTH.unpack_from(self.received)[0] - len(self.received))
-
-    def _next_message(self, extra_s: float) -> Entered | Failure | Reply[Any] | Waiting:
-        assert self.process.stdout is not None
+    def _next_message(self, extra_s: float) -> object:
         allowed_s = self.entered.allowed_s(self.deadline_s)
         give_up = time.monotonic() + allowed_s + extra_s
-        while missing := self._missing_bytes():
-            if select.select([self.process.stdout], [], [], 0.25)[0]:
-                if not (chunk := self.process.stdout.read(min(missing, 1 << 16))):
+        while True:
+            try:
+                if not (body := self.messages.get(timeout=0.25)):
                     raise self._death()
-                self.received += chunk
-            elif self.process.poll() is not None:  # A child of the driver's can hold the pipe open.
-                raise self._death()
-            elif time.monotonic() > give_up:
-                raise CaseAborted(Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.entered.phase}")
-        message: Entered | Failure | Reply[Any] | Waiting = pickle.loads(self.received[LENGTH.size :])
-        self.received = b""
-        return message
+                return pickle.loads(body)
+            except queue.Empty:
+                if self.process.poll() is not None:  # A child of the driver's can hold the pipe open.
+                    raise self._death() from None
+                if time.monotonic() > give_up:
+                    raise self._failure(
+                        Outcome.TIMEOUT, f"no answer for {allowed_s:g} s in {self.entered.phase}"
+                    ) from None
 
     def _death(self) -> CaseAborted:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(DYING_S)
         status = self.process.returncode or 0
-        cause = (
-            f"was ended by signal {-status} ({signal.strsignal(-status)})"
-            if status < 0
-            else f"exited with status {status}"
-        )
+        cause = system.death_by(status) or f"exited with status {status}"
         self.stderr.seek(max(0, self.stderr.seek(0, os.SEEK_END) - LAST_WORDS_BYTES))
         last_words = self.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
         return self._failure(

@@ -14,7 +14,7 @@ from clsyncbench.model.protocol import Go, LaunchOnce, MeasureCase, Measurement,
 from clsyncbench.model.text import publishable
 from clsyncbench.records.schema import DriverError
 from clsyncbench.supervisor.discovery import DiscoveredDevice
-from clsyncbench.supervisor.process import Worker
+from clsyncbench.supervisor.process import OptionalCallFailed, Worker
 from clsyncbench.supervisor.workspace import Workspace
 
 # After so many hangs with no success between them, the driver is taken to hang in everything.
@@ -50,6 +50,8 @@ class DeviceSession:
 
     def close(self) -> None:
         self.stop()
+        for call, how in self.workspace.skipped[self.found.loadable].items():
+            self.note(f"{call} is left out, which no case needs, since {how}", expected=True)
         # Each is unique, and would only pile up.
         for program in self._pocl_cache.glob("*/*/never_built_before"):
             shutil.rmtree(program.parent, ignore_errors=True)
@@ -80,6 +82,7 @@ class DeviceSession:
             loops_file=workspace.loops(found.loadable.python),
             programs_folder=str(self.programs),
             benchmarks_folder=str(workspace.benchmarks) if workspace.benchmarks else None,
+            placement=found.placement,
         )
 
     def begin_start(self) -> None:
@@ -118,7 +121,7 @@ class DeviceSession:
         if failure.outcome.spoils_worker:
             self.stop()
             self._suspect = True
-        if failure.outcome is Outcome.TIMEOUT:
+        if failure.outcome is Outcome.TIMEOUT and not isinstance(failure, OptionalCallFailed):
             self._hangs, self._hangs_in_a_row = self._hangs + 1, self._hangs_in_a_row + 1
         if self._hangs_in_a_row == MAX_HANGS_IN_A_ROW:
             self.give_up(failure, f"after {MAX_HANGS_IN_A_ROW} hangs in a row")
@@ -143,6 +146,7 @@ class DeviceSession:
             self.worker.suspend()
 
     def probe(self, key: str) -> None:
+        """It leaves no finding if it should be tried again."""
         try:
             if not self.worker:
                 raise self.given_up or CaseAborted(Outcome.ERROR, "no worker was started")
@@ -150,5 +154,7 @@ class DeviceSession:
             self._hangs_in_a_row = 0
         except CaseAborted as failure:
             self._after(failure)
+            if isinstance(failure, OptionalCallFailed):
+                return
             found = Finding(str(failure.outcome), str(failure))
         self.findings[key] = Finding(found.answer, publishable(found.detail))

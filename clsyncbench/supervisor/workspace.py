@@ -14,14 +14,13 @@ from filelock import FileLock, Timeout
 
 from clsyncbench.drivers.builds import Builds
 from clsyncbench.drivers.variables import LOADER_VARIABLES, Variables
-from clsyncbench.host import linux
 from clsyncbench.host.cache import cache_folder
+from clsyncbench.host.current import system
 from clsyncbench.model.outcomes import CaseAborted, SetupError
-from clsyncbench.model.protocol import CompileLoops
+from clsyncbench.model.protocol import SKIPPED_CALLS, CompileLoops
 from clsyncbench.supervisor.process import Worker, worker_command
 
 DEADLINE_S = 10.0
-LIBRARY_PATH = "LD_LIBRARY_PATH"
 SCRATCH_PREFIX, IN_USE = "clsyncbench-scratch-", "in-use.lock"
 Say = Callable[[str], None]
 
@@ -44,6 +43,8 @@ class Workspace:
         self.digests, self.builds = cache_folder() / "digests", Builds(say)
         self.loops = functools.cache(self._loops)
         self.keeps_output = False
+        # For each driver, the optional calls that have ended a worker, and how.
+        self.skipped = defaultdict[Loadable, dict[str, str]](dict)
         self.transcripts = defaultdict[Loadable, Path](lambda: self.new_folder() / "output")
 
     def new_folder(self) -> Path:
@@ -58,17 +59,28 @@ class Workspace:
         # NumPy's idle BLAS threads would spin beside ours.
         environment = {**os.environ, "PYOPENCL_NO_CACHE": "1", "OPENBLAS_NUM_THREADS": "1"}
         # Some drivers leave files behind, and a killed one leaves all.
-        environment |= {"TMPDIR": str(folder), "POCL_CACHE_DIR": str(folder), **(caches or {})}
+        environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "POCL_CACHE_DIR"), str(folder)) | dict(caches or {})
+        environment[SKIPPED_CALLS] = "\n".join(self.skipped[driver])
         own = dict(driver.variables)
-        searched = [own.pop(LIBRARY_PATH, ""), *map(str, driver.search_path), environment.get(LIBRARY_PATH, "")]
+        searched = [
+            own.pop(system.LIBRARY_PATH, ""),
+            *map(str, driver.search_path),
+            environment.get(system.LIBRARY_PATH, ""),
+        ]
         if any(searched):
-            own[LIBRARY_PATH] = os.pathsep.join(filter(None, searched))
+            own[system.LIBRARY_PATH] = os.pathsep.join(filter(None, searched))
         kept = {name: value for name, value in (environment | own).items() if name not in LOADER_VARIABLES}
         return kept | {"OCL_ICD_VENDORS": str(folder)}
 
     def worker(self, driver: Loadable, caches: Mapping[str, str] | None = None) -> Worker:
         transcript = self.transcripts[driver] if self.keeps_output else None
-        return Worker(worker_command(driver.python), self.environment(driver, caches), self.deadline_s, transcript)
+        return Worker(
+            worker_command(driver.python),
+            self.environment(driver, caches),
+            self.deadline_s,
+            transcript,
+            self.skipped[driver],
+        )
 
     def _loops(self, python: str | None) -> str:
         with self.plain_worker(python) as worker:
@@ -81,7 +93,9 @@ class Workspace:
 def _sweep_scratch() -> None:
     """A killed run cannot remove its own."""
     for marker in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*/{IN_USE}"):
-        with suppress(OSError), FileLock(marker, blocking=False):
+        with suppress(OSError):
+            with FileLock(marker, blocking=False):
+                pass  # Windows removes no file that is open.
             shutil.rmtree(marker.parent)
 
 
@@ -90,7 +104,7 @@ def exclusive_workspace(
     say: Say, deadline_s: float = DEADLINE_S, benchmarks: Path | None = None
 ) -> Iterator[Workspace]:
     """Two runs on one machine would time each other, so the second waits."""
-    lock = FileLock(os.environ.get("CLSYNCBENCH_LOCK") or linux.MACHINE_LOCK, mode=0o666)
+    lock = FileLock(os.environ.get("CLSYNCBENCH_LOCK") or system.MACHINE_LOCK, mode=0o666)
     try:
         lock.acquire(blocking=False)
     except Timeout:

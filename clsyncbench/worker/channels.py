@@ -4,7 +4,6 @@ import faulthandler
 import math
 import os
 import pickle
-import resource
 import signal
 import statistics
 import sys
@@ -23,7 +22,10 @@ def _leave(status: int) -> NoReturn:
 
 class Pipes:
     def __init__(self) -> None:
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if sys.platform != "win32":
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         # Drivers print to standard output, so the conversation moves to descriptors of its own.
         self.requests, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -51,8 +53,10 @@ class Replaying:
     def send(self, message: object) -> None:
         match message:
             case Entered() if self.deadline_s:
-                faulthandler.dump_traceback_later(allowed_s := message.allowed_s(self.deadline_s))
-                signal.alarm(math.ceil(allowed_s) + 1)
+                allowed_s = message.allowed_s(self.deadline_s)
+                faulthandler.dump_traceback_later(allowed_s, exit=sys.platform == "win32")
+                if sys.platform != "win32":  # A debugger stops at this.
+                    signal.alarm(math.ceil(allowed_s) + 1)
             case Failure(outcome, reason):
                 print(f"The case ended as {outcome}: {reason}")
                 _leave(1)

@@ -36,7 +36,7 @@ def take_samples(device: Device, case: Case, scope: CaseScope) -> Samples:
         try:
             samples = benchmark.measure(device, **benchmark.arguments_for(case.params))
         except NotSeen as failure:
-            if case.guaranteed:
+            if not case.excuses(failure, device.advertised):
                 raise
             raise CaseAborted(
                 Outcome.UNSUPPORTED, f"not promised by OpenCL, and does not work here: {failure}"
@@ -90,4 +90,4 @@ def measure(device: Device, case: Case, request: MeasureCase, await_turn: Callab
     samples = take_samples(device, case, scope)
     need_measurable(case, samples)
     slices = tuple(summary_of(part, request.keep_samples) for part in samples.slices)
-    return Measurement(slices, samples.details, source_of(case, scope))
+    return Measurement(slices, samples.details, source_of(case, scope), scope.note)

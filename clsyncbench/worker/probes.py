@@ -12,12 +12,14 @@ from clsyncbench.model.outcomes import CaseAborted, Outcome
 from clsyncbench.model.questions import ACCESSES, MEMORIES, visibility_key
 from clsyncbench.native import opencl
 from clsyncbench.native.pingpong import LINE_WORDS
+from clsyncbench.opencl import sharing
 from clsyncbench.opencl.device import Device
 from clsyncbench.opencl.kernel import Kernel
-from clsyncbench.opencl.memory import SHARED_NEEDS, map_coarse
+from clsyncbench.opencl.memory import SharedMemory
 from clsyncbench.sampling import groups, proofs
 from clsyncbench.sampling.counter import ANY_ITERATIONS, CounterKernel, max_iterations
 from clsyncbench.sampling.loop_kernel import LoopKernel
+from clsyncbench.sampling.sizing import working_units
 
 TIMEOUT_S = 0.03
 ATTEMPTS = 2
@@ -76,7 +78,7 @@ def timestamps(device: Device) -> Finding:
 
 
 def groups_together(device: Device) -> Finding:
-    most = device.compute_units * (2 if device.on_host_cores else 64)
+    most = working_units(device) * (2 if device.on_host_cores else 64)
     together = groups.groups_together(device, most)
     return Finding(str(together), f"of {most} work-groups of one work-item, on {device.compute_units} compute units")
 
@@ -107,9 +109,24 @@ def queues_overlap(device: Device) -> Finding:
     return Finding("no", "tried with two kernels that share a buffer")
 
 
+def mapped_route(device: Device) -> Finding:
+    proofs.need_residency(device)
+    try:
+        return Finding(sharing.live_route(device).name)
+    except CaseAborted as failure:
+        if failure.outcome is not Outcome.UNSUPPORTED:
+            raise
+        return Finding("none", f"tried: {', '.join(route.name for route in sharing.offered_routes(device))}")
+
+
+def _even_if_dead(device: Device, memory: str) -> SharedMemory:
+    is_live = memory == "mapped" and mapped_route(device).answer != "none"
+    return (sharing.shared if is_live else sharing.allocate)(device, memory, 4096)
+
+
 def visibility(device: Device, memory: str, access: str) -> Finding:
-    if memory in SHARED_NEEDS:
-        device.need(SHARED_NEEDS[memory])
+    if memory in sharing.SHARED_NEEDS:
+        device.need(sharing.SHARED_NEEDS[memory])
     proofs.need_residency(device)
     if memory == "buffer":
         buffer, other = device.zeros(2 * LINE_WORDS), device.new_queue()
@@ -122,9 +139,9 @@ def visibility(device: Device, memory: str, access: str) -> Finding:
             buffer.write(np.array([value]), index, other)
 
     else:
-        shared = device.shared(memory, 4096)
+        shared = _even_if_dead(device, memory)
         if memory == "coarse":
-            map_coarse(device, shared)
+            sharing.map_coarse(device, shared)
         shared.words[:] = 0
         kernel, kernel_saw = _greeter(device, shared, access, 0, LINE_WORDS)
 
@@ -164,6 +181,7 @@ PROBES: dict[str, Callable[[Device], Finding]] = {
             beside_host,
             long_loops,
             finish_waits,
+            mapped_route,
             timestamps,
             groups_together,
             queues_overlap,

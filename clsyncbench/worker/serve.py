@@ -1,6 +1,7 @@
 """Answer the supervisor's requests."""
 
 import os
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Protocol
 
 from clsyncbench.catalogue.benchmark import Benchmark, Case
 from clsyncbench.catalogue.loading import load_catalogue
-from clsyncbench.host import linux
+from clsyncbench.host.current import system
+from clsyncbench.host.registrations import registered_drivers
 from clsyncbench.model import protocol
 from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError, expect
 from clsyncbench.model.protocol import Entered, Failure, Phase, Reply, Waiting
-from clsyncbench.opencl import inventory
+from clsyncbench.opencl import inventory, optional
 from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import CaseScope
 from clsyncbench.opencl.device import Device
@@ -36,6 +38,7 @@ class Server:
 
     def __init__(self, channel: Channel) -> None:
         self.send, self.receive, self.phase = channel.send, channel.receive, Phase.START
+        optional.LISTENERS.append(lambda call: self.send(protocol.Attempting(call)))
 
     def announce(self, phase: Phase, extra_s: float = 0) -> None:
         self.phase = phase
@@ -46,12 +49,13 @@ class Server:
         self.receive()
 
     def open(self, request: protocol.OpenDevice) -> int:
-        raw = inventory.proven_device(request.driver, request.index)
-        self.device = Device(raw, Path(request.programs_folder), self.announce)
+        raw = inventory.proven_device(request.library, request.driver, request.index)
+        self.device = Device(raw, Path(request.programs_folder), request.placement, self.announce)
         inventory.prove_build(request.library, request.driver.build, Path(request.digests_folder))
         link_loops(Path(request.loops_file), self.device.api)
         # For plain asv benchmarks, which make a context of their own.
-        os.environ["PYOPENCL_CTX"] = f"{cl.get_platforms().index(raw.platform)}:{raw.platform.get_devices().index(raw)}"
+        vars(sys.modules["pyopencl"])["get_platforms"] = lambda: [raw.platform]
+        os.environ["PYOPENCL_CTX"] = f"0:{raw.platform.get_devices().index(raw)}"
         catalogue = load_catalogue(Path(request.benchmarks_folder) if request.benchmarks_folder else None)
         self.benchmarks = {benchmark.name: benchmark for benchmark in catalogue.benchmarks}
         return os.getpid()
@@ -66,7 +70,7 @@ class Server:
     def perform(self, request: object) -> object:
         match request:
             case protocol.ListRegistered():
-                return inventory.registered_drivers()
+                return registered_drivers()
             case protocol.CompileLoops(folders):
                 self.announce(Phase.COMPILE)
                 return str(prepare_loops([Path(folder) for folder in folders]))
@@ -95,12 +99,15 @@ class Server:
         except cl.Error as error:
             return Failure(Outcome.CRASHED, f"the driver returned an error in {self.phase}: {error}")
         except (Exception, SystemExit) as error:
+            # On Windows, ctypes catches a crash in the code that it called.
+            if isinstance(error, OSError) and re.match(r"exception: |\[WinError -\d+\] Windows Error", str(error)):
+                return Failure(Outcome.CRASHED, f"the driver crashed in {self.phase}: {error}")
             return Failure(Outcome.ERROR, str(as_error(error)))
 
 
 def serve() -> None:
     """With the name of a file, it replays the requests in that."""
-    linux.die_with_parent()
+    system.prepare_worker()
     server = Server(Replaying(Path(sys.argv[1])) if sys.argv[1:] else Pipes())
     warnings.simplefilter("ignore", cl.CompilerWarning)
     while True:

@@ -78,4 +78,4 @@ def soak(device: Device, case: Case, soak_s: float) -> Measurement:
         max_s=watch.longest_s if watch.counts else None,
         histogram=tuple(watch.counts.items()),
     )
-    return Measurement((whole,), window.details | watch.details(), source_of(case, scope))
+    return Measurement((whole,), window.details | watch.details(), source_of(case, scope), scope.note)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from clsyncbench.host import linux
+from clsyncbench.host.current import system
+from clsyncbench.host.identity import host_id
 from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
@@ -105,7 +106,7 @@ class MachineRecords:
 def _resolve(shelf: Shelf, name: str, measuring: bool) -> str:
     """Of several hosts that share a name, it stands for this one."""
     sharing = {entry.machine: entry.header.host for entry in shelf.entries if entry.header.machine == name}
-    here = HostMark(linux.cpu_model(), linux.host_id() if name == platform.node() else "")
+    here = HostMark(system.cpu_model(), host_id() if name == platform.node() else "")
     is_ours = {
         machine: host.id == here.id if host.id and here.id else host.cpu == here.cpu
         for machine, host in sharing.items()

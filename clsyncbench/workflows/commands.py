@@ -1,11 +1,11 @@
 """The commands that verdicts print: to measure a case again, to find its first bad commit, and to report it."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
 from clsyncbench.drivers.recall import recall
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, build_option
+from clsyncbench.host.shell import command_line
 from clsyncbench.records.identity import numbered_name
 from clsyncbench.verdicts.history import DeviceHistory
 from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, Judgement
@@ -27,12 +27,12 @@ def can_bisect(good: Spec, bad: Spec) -> bool:
 def bisect_command(good: Spec, bad: Spec, case: str, options: Sequence[str]) -> str:
     if not can_bisect(good, bad):
         return ""
-    return shlex.join(["clsyncbench", "bisect", good.text, bad.text, *build_option([bad]), *options, "-b", case])
+    return command_line(["clsyncbench", "bisect", good.text, bad.text, *build_option([bad]), *options, "-b", case])
 
 
 def inspect_command(specs: Sequence[Spec], case: str, options: Sequence[str]) -> str:
     drivers = [word for spec in specs for word in ("--driver", spec.text)]
-    return shlex.join(["clsyncbench", "inspect", case, *drivers, *build_option(specs), *options])
+    return command_line(["clsyncbench", "inspect", case, *drivers, *build_option(specs), *options])
 
 
 class NightlyCommands:
@@ -52,7 +52,7 @@ class NightlyCommands:
             if not (theirs := recall(reference[0], reference[2])):
                 return ""
             specs, words = [driver, theirs], [*words, "--reference", theirs.text]
-        return shlex.join(
+        return command_line(
             ["clsyncbench", "run", *words, *build_option(specs), *self.where_stored, *self.judging, "-b", case]
         )
 

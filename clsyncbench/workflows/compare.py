@@ -1,6 +1,5 @@
 """Compare drivers now, in lockstep, or compare stored runs."""
 
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.drivers.resolve import Resolver
 from clsyncbench.drivers.spec import Spec, build_option, parse_spec
+from clsyncbench.host.shell import command_line
 from clsyncbench.model.names import matches
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.records import store
@@ -75,7 +75,7 @@ class Comparison:
             else:
                 stored = [] if request.results == Path("results") else ["--results", str(request.results)]
                 words = [str(request.sides[0]), side, "--runs", *stored]
-            rerun = shlex.join(["clsyncbench", "compare", *words, *request.judging_options, "-b", case])
+            rerun = command_line(["clsyncbench", "compare", *words, *request.judging_options, "-b", case])
             judgement = replace(judgement, rerun=rerun)
         self.judgements.append(judgement)
 

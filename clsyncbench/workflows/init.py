@@ -10,6 +10,7 @@ from pathlib import Path
 from clsyncbench.drivers.git import Repository
 from clsyncbench.drivers.spec import Source, repository_at
 from clsyncbench.host.folders import SHIPPED
+from clsyncbench.host.shell import IS_WINDOWS
 from clsyncbench.model.outcomes import SetupError
 
 # Each file to write, and what it is a copy of.
@@ -46,7 +47,8 @@ def git_configuration(given: str, build: str, folder: Path, say: Callable[[str],
     commit = repository.commit(branch)
     if not build:
         files = repository.git("ls-tree", "--name-only", commit).splitlines()
-        if not (build := next((command for name, command in USUAL_BUILDS.items() if name in files), "")):
+        usual = {} if IS_WINDOWS else USUAL_BUILDS
+        if not (build := next((command for name, command in usual.items() if name in files), "")):
             raise SetupError("give --build COMMAND, which runs in a checkout and installs the driver into $PREFIX")
         say(f"The build command is a guess, which asv.conf.json shows: {build}")
     where = repository.location

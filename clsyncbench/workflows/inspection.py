@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.drivers.resolve import Resolver
 from clsyncbench.drivers.variables import without_secrets
-from clsyncbench.host.processes import run_contained
+from clsyncbench.host.contained import run_contained
+from clsyncbench.host.shell import IS_WINDOWS, words_of
 from clsyncbench.model.outcomes import Outcome, SetupError
 from clsyncbench.model.protocol import DescribeDriver, MeasureCase, Measurement, Replay
 from clsyncbench.records.registry import by_device
@@ -76,7 +77,7 @@ def _replay_command(workspace: Workspace, driver: Loadable, replay: Replay) -> l
 
 def _stacks(workspace: Workspace, driver: Loadable, replay: Replay, caches: dict[str, str], tries: int) -> bytes:
     """Run it again until it fails, under gdb if there is one."""
-    debugger, output = GDB if shutil.which("gdb") else [], workspace.new_folder() / "stacks"
+    debugger, output = GDB if shutil.which("gdb") and not IS_WINDOWS else [], workspace.new_folder() / "stacks"
     workspace.say(f"Running it again {'under gdb ' if debugger else ''}to find the place")
     command, environment = _replay_command(workspace, driver, replay), workspace.environment(driver, caches)
     # gdb has a Python of its own, which the driver's variables must not reach.
@@ -94,7 +95,7 @@ def _stacks(workspace: Workspace, driver: Loadable, replay: Replay, caches: dict
                     file,
                 )
         if status:
-            advice = b"" if debugger else b"Install gdb to get the driver's own stacks too.\n\n"
+            advice = b"" if debugger or IS_WINDOWS else b"Install gdb to get the driver's own stacks too.\n\n"
             return advice + output.read_bytes()[-MAX_TRANSCRIPT_BYTES:]
     return f"It did not fail again, in {tries} processes.\n".encode()
 
@@ -151,7 +152,7 @@ def _evidence_of_no_device(workspace: Workspace, survey: Survey, plan: Plan) -> 
 
 def _tool(text: str) -> list[str]:
     try:
-        words = shlex.split(text)
+        words = words_of(text)
     except ValueError as error:
         raise SetupError(f"--under {text!r}: {error}") from None
     if words and not shutil.which(words[0]):

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from msgspec.structs import replace
 
 from clsyncbench.catalogue.benchmark import Case, declarations_of
 from clsyncbench.drivers.spec import Spec
-from clsyncbench.host import linux, placement
-from clsyncbench.model.text import publishable
+from clsyncbench.drivers.variables import shown
+from clsyncbench.host import identity, placement
+from clsyncbench.host.current import system
 from clsyncbench.model.version import __version__
 from clsyncbench.records import store
 from clsyncbench.records.schema import FORMAT, Commit, DriverError, Host, Mode, Run, Target
@@ -24,19 +26,12 @@ from clsyncbench.verdicts.judgement import MIN_RATIO
 
 Named = TypeVar("Named", Target, DriverError)
 CHECKPOINT_S = 2.0
-# Only these reach a record: each changes what a driver does, and none holds a path or a secret.
-DRIVER_VARIABLES = (
-    "CL_CONFIG_CPU_TARGET_ARCH",
-    "CL_CONFIG_CPU_VECTORIZER_MODE",
-    "CUDA_VISIBLE_DEVICES",
-    "DPCPP_CPU_NUM_CUS",
-    "LP_CL",
-    "POCL_AFFINITY",
-    "POCL_CPU_MAX_CU_COUNT",
-    "POCL_DEVICES",
-    "POCL_MAX_PTHREAD_COUNT",
-    "POCL_WORK_GROUP_METHOD",
-    "RUSTICL_ENABLE",
+# Of the environment, only drivers' own settings reach a record.
+DRIVER_VARIABLES = re.compile(
+    r"(POCL|CL_CONFIG|DPCPP_CPU|RUSTICL|CLVK|ROC|ROCR|HSA|AMD_OCL|AMD_SERIALIZE|IGC|NEO|ZE|ZEX)_\w+"
+    r"|CUDA_VISIBLE_DEVICES|LP_CL|AMD_DIRECT_DISPATCH|GPU_(DEVICE_ORDINAL|MAX_HW_QUEUES|FORCE_\w+)"
+    r"|NEOReadDebugKeys|EnableDirectSubmission|OverrideDefaultFP64Settings",
+    re.IGNORECASE,  # Windows has names in capitals.
 )
 
 
@@ -67,19 +62,21 @@ class Plan:
 
 
 def describe_host(machine: str) -> Host:
-    timing_cpu, driver_cpus = placement.latency_placement()
+    placed = placement.latency_placement()
     return Host(
-        cpu=linux.cpu_model(),
-        architecture=platform.machine(),
-        kernel=f"{platform.system()} {platform.release()}",
-        cpus=tuple(placement.allowed_cpus()),
+        cpu=system.cpu_model(),
+        architecture=identity.architecture(),
+        kernel=identity.operating_system(),
+        cpus=tuple(system.allowed_cpus()),
         usable_cores=placement.usable_cores(),
-        timing_cpu=timing_cpu,
-        driver_cpus=tuple(driver_cpus),
-        governor=linux.governor(timing_cpu),
-        environment={name: publishable(os.environ[name]) for name in DRIVER_VARIABLES if name in os.environ},
+        timing_cpu=placed.timing_cpu,
+        driver_cpus=placed.driver_cpus,
+        governor=system.governor(placed.timing_cpu),
+        environment={
+            name: shown(name, value) for name, value in sorted(os.environ.items()) if DRIVER_VARIABLES.fullmatch(name)
+        },
         # A name that the user chose says that this is the same machine, even if each night has a new container.
-        id=linux.host_id() if machine == platform.node() else "",
+        id=identity.host_id() if machine == platform.node() else "",
     )
 
 

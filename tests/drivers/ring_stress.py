@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks.pipes import BROKEN, ring_state
 from clsyncbench import Device
-from clsyncbench.opencl import inventory
+from clsyncbench.host.placement import latency_placement
+from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import CaseScope
 
 GROUPS, TURNS = 8, 20_000
@@ -36,7 +37,7 @@ kernel void mixed(global uint *ring, global uint *blocks, global uint *sent, glo
 
 folder = Path(tempfile.mkdtemp())
 (folder / "mixed.cl").write_text(MIXED)
-device = Device(inventory.all_devices()[0], folder)
+device = Device(cl.get_platforms()[0].get_devices()[0], folder, latency_placement())
 with device.running(CaseScope(folder=folder)):
     ring, refusals = device.upload(ring_state(4)), device.zeros(2)
     sent, received = device.zeros(GROUPS * TURNS), device.zeros(GROUPS * TURNS)

@@ -258,7 +258,9 @@ def test_an_unpromised_case_that_gives_a_wrong_result_is_wrong(user, plant, case
     assert (process.returncode, "wrong: " in said and words in said) == (1, True)
 
 
-@pytest.mark.parametrize(("fault", "words"), [("MAP_IS_A_COPY", "never saw"), ("CACHING_GPU", "its own cache")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("MAP_IS_A_COPY", "do not see each other"), ("CACHING_GPU", "its own cache")]
+)
 def test_a_read_that_does_not_reach_the_hosts_memory_is_no_floor(user, plant, fault, words):
     (row,) = user.measure(plant(fault), "pingpong.device_read(memory=mapped)").values()
     assert (row["outcome"], words in row["reason"]) == ("unsupported", True)
@@ -268,8 +270,8 @@ def test_a_read_that_does_not_reach_the_hosts_memory_is_no_floor(user, plant, fa
 def test_a_broken_audit_kernel_is_replaced_by_the_host(user, plant, change):
     driver = plant(
         "MISCOMPILE",
-        FIND="if (differing || number >= packets)\n        atomic_inc(&status[SPOILED]);\n    else if",
-        REPLACE=f"{change}\n atomic_inc(&status[SPOILED]);\n else if (number < packets) if",
+        FIND="if (differing || number >= packets)\n        device_add(&status[SPOILED], 1);\n    else if",
+        REPLACE=f"{change}\n device_add(&status[SPOILED], 1);\n else if (number < packets) if",
     )
     assert user.measure(driver, RING)[RING]["outcome"] == "ok"
 
@@ -279,7 +281,8 @@ def test_the_hosts_audit_finds_lost_packets_too(user, plant):
     driver = plant(
         "MISCOMPILE",
         FIND="#define GROUP_PACKETS",
-        REPLACE="#define get_local_id(d) (get_local_id(d) & ~1ul)\n#define atomic_inc(at) 0\n#define GROUP_PACKETS",
+        REPLACE="#define get_local_id(d) (get_local_id(d) & ~1ul)\n"
+        "#undef device_add\n#define device_add(at, value) 0\n#define GROUP_PACKETS",
     )
     (row,) = user.measure(driver, "pipes.buffer(bytes=4, group=256, batch=1)", status=1).values()
     assert (row["outcome"], "stale or damaged" in row["reason"]) == ("wrong", True)

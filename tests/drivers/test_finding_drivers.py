@@ -1,8 +1,12 @@
 """Specs, the system's drivers, and the doctor."""
 
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
 import pytest
 
-from tests.conftest import FINISH, needs_x86
+from tests.conftest import FINISH, OCLGRIND, needs_x86
 
 
 @pytest.mark.parametrize(
@@ -48,6 +52,32 @@ def test_the_default_driver_stands_in_only_where_there_never_was_one(user, pocl)
     (user.vendors / "pocl.icd").unlink()
     assert "had a system driver before" in user(*quick, status=2).stderr
     assert "system:pocl" in user("check", status=1).stdout
+
+
+def test_a_library_with_no_icd_file_is_found_and_can_be_named_bare(user, plant):
+    plant().rename(user.temporary / "libnvidia-opencl.so.1")
+    user.variables["LD_LIBRARY_PATH"] = str(user.temporary)
+    assert [row["driver"] for row in user.json("run", "--quick", "-b", FINISH)] == ["system:pocl"]
+    assert [one["driver"] for one in user.json("devices", "--driver", "libnvidia-opencl.so.1")] == [
+        "libnvidia-opencl.so.1"
+    ]
+    assert "cannot open" in user("devices", "--driver", "libnone.so.1", status=2).stdout
+
+
+@needs_x86
+def test_drivers_inside_pyopencl_and_conda_are_the_systems_and_never_anothers(user, pocl):
+    # As after `pip install 'pyopencl[pocl]'`.
+    package = shutil.copytree(Path(find_spec("pyopencl").origin).parent, user.folder / "site" / "pyopencl")
+    (package / ".libs" / "libpocl-1234.so").symlink_to(pocl)
+    (package / ".libs" / "pocl.icd").write_text("libpocl-1234.so")
+    (vendors := user.folder / "conda/etc/OpenCL/vendors").mkdir(parents=True)
+    (vendors / "simulator.icd").write_text(OCLGRIND)
+    user.variables |= {"PYTHONPATH": str(package.parent), "CONDA_PREFIX": str(user.folder / "conda")}
+    assert [one["platform"] for one in user.json("devices", "--driver", "intel")] == ["Intel(R) OpenCL"]
+    user.variables["OCL_ICD_VENDORS"] = ""
+    with user.start("clsyncbench", "devices") as process:  # This machine's own drivers decide its status.
+        said = process.communicate()[0]
+    assert "with system:oclgrind" in said and "driver 7.1," in said and "RUSTICL_ENABLE" in said
 
 
 def test_a_path_that_has_gone_is_recorded_without_its_folders(user, pocl):

@@ -139,7 +139,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(user, plant):
     racy = plant(
         "MISCOMPILE",
         REAL=OCLGRIND,
-        FIND="atomic_inc(&counters[get_global_id(0) * spread])",
+        FIND="device_add(&counters[get_global_id(0) * spread], 1)",
         REPLACE="counters[0]++",
     )
     _, complaints = logged(racy, "primitives.atomic(space=global, contended=yes)")

@@ -1,7 +1,5 @@
 """One driver under several settings, ranges of releases, and each prefix with its own libraries."""
 
-import shutil
-
 from tests.conftest import FINISH, needs_x86
 from tools.faults import SOURCE
 
@@ -34,12 +32,11 @@ def test_the_size_of_a_download_is_told_before_it_starts(user):
 def test_two_prefixes_each_load_their_own_compiler(user, pocl):
     (user.folder / "compiler.c").write_text("const char *version(void) { return TEXT; }")
     build = "cc -shared -fPIC -w"
-    source = shutil.copy(SOURCE, user.folder)
     for name in ("old", "new", "system"):
         (folder := user.folder / name / "usr" / "lib64" / "vendor").mkdir(parents=True)
         user.shell("sh", "-c", f"""{build} -DTEXT='"{name}"' -o {folder.parent}/libcompiler.so compiler.c""")
         settings = f"""-DFAULT=NONE -DREAL='"{pocl}"' '-DVERSION=({{const char *version(void); version();}})'"""
-        user.shell("sh", "-c", f"{build} {settings} -o {folder}/libigdrcl.so {source} -L{folder.parent} -lcompiler")
+        user.shell("sh", "-c", f"{build} {settings} -o {folder}/libigdrcl.so '{SOURCE}' -L{folder.parent} -lcompiler")
     user.variables["LD_LIBRARY_PATH"] = str(folder.parent)
     devices = user.json("devices", "--driver", "old=./old", "--driver", "new=./new")
     assert [device["driver_version"] for device in devices] == ["old", "new"]

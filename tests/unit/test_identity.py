@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, strategies as st
 
-from clsyncbench.records.identity import Build, driver_version, version_order
+from clsyncbench.records.identity import Build, driver_family, driver_version, hardware_name, version_order
 from clsyncbench.records.registry import DeviceRegistry, by_device, partners
 from tools.synthetic import DEVICE, run, target
 
@@ -32,6 +32,14 @@ def names(*nights):
             "cpu-znver3-Intel(R) Xeon(R) W-2135",
             "Intel Xeon W-2135",
         ),
+        (POCL, "pthread--cortex-a72", "cpu-cortex-a72-cortex-a72", "cortex-a72"),
+        (POCL, "pthread-0xd4f", "cpu-generic-0xd4f", "0xd4f"),
+        (
+            "rusticl",
+            "zink Vulkan 1.3(Apple M1 (G13G B1))",
+            "zink Vulkan 1.4(Apple M1 (G13G B1))",
+            "zink(Apple M1 (G13G B1))",
+        ),
         (POCL, "pthread-cortex-a72", "cpu-cortex-a72", "cortex-a72"),
         (POCL, "pthread-12th Gen Core i7-1260P", "cpu-icelake-client-12th Gen Core i7-1260P", "12th Gen Core i7-1260P"),
         (
@@ -55,6 +63,58 @@ def test_an_upgrade_that_redecorates_a_name_keeps_its_history(platform, before, 
         [name],
         [name],
     ]
+
+
+AMD, ARM, INTEL_GPU = "AMD Accelerated Parallel Processing", "ARM Platform", "Intel(R) OpenCL Graphics"
+ADRENO = "OpenCL 3.0 QUALCOMM build: commit unknown Compiler E031.45.02.06"
+CLVK = "3.0 CLVK on Vulkan v1.2.289 driver 100671495"
+NAVI = "AMD Radeon RX 6700 XT"
+
+
+# The strings are from public clinfo output: platform, device, driver version and device version.
+@pytest.mark.parametrize(
+    ("told", "named"),
+    [
+        (("NVIDIA CUDA", "Tesla T4", "535.161.08", "OpenCL 3.0 CUDA"), ("nvidia", "Tesla T4", "535.161.08")),
+        ((AMD, "Carrizo", "1912.5 (VM)", "OpenCL 2.0 AMD-APP (1912.5)"), ("amd", "Carrizo", "1912.5 (VM)")),
+        ((AMD, "gfx902-xnack", "2783.0 (HSA1.1,LC)", "OpenCL 1.2 "), ("amd", "gfx902", "2783.0 (HSA1.1,LC)")),
+        (
+            (INTEL_GPU, "Intel(R) UHD Graphics 770", "25.18.33578.6", ""),
+            ("intel-gpu", "Intel UHD Graphics 770", "25.18.33578.6"),
+        ),
+        (
+            (INTEL_GPU, "Intel(R) Graphics [0x56a0]", "23.35.27191.42", ""),
+            ("intel-gpu", "Intel Graphics [0x56a0]", "23.35.27191.42"),
+        ),
+        (("Apple", "Apple M1", "1.2 1.0", "OpenCL 1.2 "), ("apple", "Apple M1", "1.2 1.0")),
+        (
+            (ARM, "Mali-G310 r0p0", "3.0", "OpenCL 3.0 r54p1-11eac0.ddd1ced.7fd9299f"),
+            ("mali", "Mali-G310 r0p0", "r54p1-11eac0"),
+        ),
+        (
+            (ARM, "Mali-G610 MC6 r0p0", "3.0", "OpenCL 3.0 v1.r32p1-01eac0.54329dee8f16"),
+            ("mali", "Mali-G610 MC6 r0p0", "r32p1-01eac0"),
+        ),
+        ((ARM, "Mali-LODX r0p0", "3.0", "OpenCL 3.0 v1.g13p0-01eac0"), ("mali", "Mali-LODX r0p0", "g13p0-01eac0")),
+        (
+            ("QUALCOMM Snapdragon(TM)", "QUALCOMM Adreno(TM) 750", ADRENO, ""),
+            ("qualcomm-snapdragon-tm", "QUALCOMM Adreno 750", "E031.45.02.06"),
+        ),
+        (
+            ("PowerVR Rogue", "PowerVR Rogue G6230", "1.5@3830101", ""),
+            ("powervr-rogue", "PowerVR Rogue G6230", "1.5@3830101"),
+        ),
+        (
+            ("Clover", f"{NAVI} (navi22, LLVM 15.0.6, DRM 3.48, 5.19.0-43-generic)", "22.2.5", ""),
+            ("clover", NAVI, "22.2.5"),
+        ),
+        (("clvk", "Intel(R) HD Graphics 4600 (HSW GT2)", CLVK, ""), ("clvk", "Intel HD Graphics 4600 (HSW GT2)", CLVK)),
+        ((POCL, "cpu-haswell-Intel(R) N150", "6.0+debian", ""), ("pocl", "Intel N150", "6.0+debian")),
+    ],
+)
+def test_public_devices_get_a_family_a_name_and_a_version(told, named):
+    info = device(told[1], told[0], driver_version=told[2], version=told[3])
+    assert (driver_family(info), hardware_name(info), driver_version(info)) == named
 
 
 def test_a_card_is_known_by_its_slot_whatever_it_is_called():

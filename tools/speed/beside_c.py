@@ -13,9 +13,10 @@ import numpy as np
 
 from clsyncbench import Capability, CounterKernel, Device, ResidentKernel, Swap
 from clsyncbench.host.cache import cache_folder
+from clsyncbench.host.placement import latency_placement
 from clsyncbench.native import stopwatch
 from clsyncbench.native.stopwatch import Stopwatch
-from clsyncbench.opencl import inventory
+from clsyncbench.opencl.binding import cl
 from clsyncbench.opencl.context import CaseScope
 from clsyncbench.sampling.counter import run_launches, waiting_by
 from clsyncbench.sampling.groups import spread_threads
@@ -91,7 +92,7 @@ def main() -> None:
             check=True,
         )
         device, library = (
-            Device(inventory.all_devices()[int(sys.argv[1])], Path(scratch)),
+            Device(cl.get_platforms()[0].get_devices()[int(sys.argv[1])], Path(scratch), latency_placement()),
             ctypes.CDLL(built),
         )
         link_loops(prepare_loops([cache_folder() / "loops"]), device.api)

@@ -111,7 +111,7 @@ def against_cuda(choice: Choice) -> Iterator[str]:
         theirs = []
         for _ in range(PROCESSES):
             launch, *pingpongs, read = _once_more(lockstep)
-            theirs.append(json.loads(_output([program, str(latency_placement()[0])], found)))
+            theirs.append(json.loads(_output([program, str(latency_placement().timing_cpu)], found)))
     cuda = {key: [process[key] for process in theirs] for key in theirs[0]}
     yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
     for result in pingpongs:
