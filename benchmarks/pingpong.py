@@ -157,8 +157,9 @@ def device_read(device: Device, memory: Memory) -> Samples:
 
 
 @case(
-    Sweep(memory=MEMORIES, slots=[16, 256]),
-    WideSweep(memory=MEMORIES, slots=[1, 2, 4, 8, 32, 64, 128]),
+    Sweep(memory=MEMORIES, slots=[16]),
+    Sweep(memory=["svm", "mapped"], slots=[256]),
+    WideSweep(memory=MEMORIES, slots=[1, 2, 4, 8, 32, 64, 128, 256]),
     per="round trip",
     version=2,
     needs=MEMORY_NEEDS,

@@ -23,7 +23,9 @@ typedef ulong word;
 typedef uint word;
 #endif
 
-#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_all_devices)
+/* Intel's compiler defines the features of 3.0 under -cl-std=CL1.2 too. */
+#if __OPENCL_C_VERSION__ < 200
+#elif __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_all_devices)
 #define HOST_SCOPE memory_scope_all_svm_devices /* An atomic with no scope leaves the host out. */
 #elif defined(__opencl_c_atomic_scope_device)
 #define HOST_SCOPE memory_scope_device /* Reaches the host only by the driver's grace. */

@@ -74,7 +74,7 @@ static void hang(void)
 
 #include "modelled_gpus.h"
 
-static int crash(void) { return *(volatile int *)NULL; }
+static int crash(void) { abort(); }
 
 static int strikes(void) { return random() % EVERY == 0; }
 

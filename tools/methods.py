@@ -19,7 +19,7 @@ SOURCES = (
     "kernels/*",
     "benchmarks/*.py",
     *(f"clsyncbench/{layer}/*.py" for layer in ("native", "opencl", "sampling", "worker", "supervisor")),
-    "clsyncbench/host/placement.py",
+    *(f"clsyncbench/host/{module}.py" for module in ("placement", "linux", "windows")),
     "clsyncbench/records/published.py",
     *(f"clsyncbench/stats/{module}.py" for module in ("distance", "histogram", "intervals")),
 )

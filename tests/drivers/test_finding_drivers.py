@@ -65,10 +65,10 @@ def test_a_library_with_no_icd_file_is_found_and_can_be_named_bare(user, plant):
 
 
 @needs_x86
-def test_drivers_inside_pyopencl_and_conda_are_the_systems_and_never_anothers(user, pocl):
+def test_drivers_inside_pyopencl_and_conda_are_the_systems_and_never_anothers(user, plant):
     # As after `pip install 'pyopencl[pocl]'`.
     package = shutil.copytree(Path(find_spec("pyopencl").origin).parent, user.folder / "site" / "pyopencl")
-    (package / ".libs" / "libpocl-1234.so").symlink_to(pocl)
+    plant().rename(package / ".libs" / "libpocl-1234.so")
     (package / ".libs" / "pocl.icd").write_text("libpocl-1234.so")
     (vendors := user.folder / "conda/etc/OpenCL/vendors").mkdir(parents=True)
     (vendors / "simulator.icd").write_text(OCLGRIND)

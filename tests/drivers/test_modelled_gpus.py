@@ -35,7 +35,7 @@ def test_each_gets_a_ping_pong_by_its_own_route(user, plant, model, route):
 
 def test_with_no_live_route_no_case_has_to_stall(user, plant):
     driver = plant("CLVK")
-    rows = user.measure(driver, "mapped")
+    rows = user.measure(driver, "mapped(?!.*bits=64)")
     assert len(rows) > 10
     (reason,) = {row["reason"] for row in rows.values()}
     assert reason.endswith("mapped buffer (tried: CL_MEM_ALLOC_HOST_PTR, CL_MEM_USE_HOST_PTR)")

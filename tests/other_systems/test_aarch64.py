@@ -46,7 +46,13 @@ def arm():
         site = folder / "root/usr/lib/python3/dist-packages"
         subprocess.run([uv.find_uv_bin(), "pip", "install", "--quiet", "--target", site, *wheels], check=True)
 
-    return filled(folder, unpack) / "root"
+    root = filled(folder, unpack) / "root"
+    # qemu looks for any file in that folder first. PoCL must not find the real processor.
+    (root / "proc").mkdir(exist_ok=True)
+    (root / "proc" / "cpuinfo").write_text(
+        "processor\t: 0\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\nCPU part\t: 0xd08\n"
+    )
+    return root
 
 
 def emulated(path, root, program):
@@ -59,14 +65,14 @@ def emulated(path, root, program):
 def test_a_launch_and_a_ping_pong(user, arm, processor, features):
     python = emulated(user.folder / "python", arm, "python3.11")
     emulated(user.folder / "ld", arm, "aarch64-linux-gnu-ld.bfd")  # PoCL links each kernel.
-    (user.vendors / "pocl.icd").write_text("libpocl.so.2")
+    (user.vendors / "pocl.icd").write_text(f"{arm}/usr/lib/aarch64-linux-gnu/libpocl.so.2")
     user.variables |= {"COMPILER_PATH": str(user.folder), "NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
     user.variables["CLSYNCBENCH_CACHE"] = str(user.folder / "cache")
     # Only the worker is Arm's, by the door that a 32-bit one uses.
     chosen = ["--driver", "./none.icd", "--python32", python, "-b", FINISH, "-b", SWAP, "-b", PAYLOAD]
     rows = user.json("run", "--quick", "--deadline", "120", *chosen, status=1)
     assert [(row["case"], row["outcome"]) for row in rows] == [(case, "ok") for case in (FINISH, SWAP, PAYLOAD)]
-    assert "aarch64" in user.runs()[0].targets[0].device.version
+    assert "aarch64" in user.runs()[0].targets[0].device.version and rows[0]["device"] == "cortex-a72"
     # Plain Armv8 has no compare-and-swap instruction, and no SVE. Each object file begins with its hash.
     (loops,) = (user.folder / "cache" / "loops").iterdir()
     (user.folder / "loops.o").write_bytes(loops.read_bytes()[32:])
