@@ -31,6 +31,7 @@ from clsyncbench import (
     working_units,
 )
 
+from . import _glossary as explained
 from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
 
 Order = Literal["relaxed", "acq_rel", "seq_cst"]
@@ -54,6 +55,7 @@ MIN_READ_OVER_CACHE = 1.5
     WideSweep(memory=[*MEMORIES, "system"], protocol=PROTOCOLS, order=ORDERS, bits=[32, 64]),
     WideSweep(memory=MEMORIES, order=ORDERS, lines=[1, 2], polling=["plain", "calibrated"]),
     per="round trip",
+    glossary=explained.PINGPONG,
     version=2,
     needs={
         **MEMORY_NEEDS,
@@ -68,7 +70,10 @@ MIN_READ_OVER_CACHE = 1.5
         f"memory=usm, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
         f"memory=mapped, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
     },
-    headlines={f"memory=svm, protocol=cas, {PLAIN_RELAXED}": "SVM ping-pong"},
+    headlines={
+        f"memory=svm, protocol=cas, {PLAIN_RELAXED}": "SVM ping-pong",
+        "memory=mapped, protocol=loadstore, order=relaxed, lines=1, polling=calibrated, bits=32": "Mapped ping-pong",
+    },
     metrics={"pause_ticks": Metric("ticks", "of pause")},
     kernel_file="pingpong.cl",
     **RESIDENT,
@@ -132,6 +137,7 @@ def _time_reads(device: Device, table: Buffer | SharedMemory, line: int) -> Samp
 @case(
     Sweep(memory=MEMORIES),
     per="read",
+    glossary=explained.MEMORY,
     version=2,
     needs=MEMORY_NEEDS,
     tags=[Tag.GPU_FLOOR, Tag.ANY_DISTANCE],
@@ -161,6 +167,7 @@ def device_read(device: Device, memory: Memory) -> Samples:
     Sweep(memory=["svm", "mapped"], slots=[256]),
     WideSweep(memory=MEMORIES, slots=[1, 2, 4, 8, 32, 64, 128, 256]),
     per="round trip",
+    glossary=explained.SLOTS,
     version=2,
     needs=MEMORY_NEEDS,
     **RESIDENT,
@@ -176,6 +183,7 @@ def slots(device: Device, memory: Memory, slots: Annotated[int, range(1, 1025)])
     Sweep(memory=MEMORIES, bytes=[64, 65536]),
     WideSweep(memory=MEMORIES, bytes=[256, 1024, 4096, 16384]),
     per="round trip",
+    glossary=explained.PAYLOAD,
     version=2,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     **RESIDENT,
@@ -198,6 +206,7 @@ def payload(device: Device, memory: Memory, bytes: Annotated[int, range(4, (16 <
 @case(
     Sweep(memory=["buffer", "coarse", "fine"]),
     per="round trip",
+    glossary=explained.MEMORY,
     version=2,
     needs={"memory=coarse": [Capability.COARSE_SVM], "memory=fine": [Capability.FINE_SVM]},
     tags=[Tag.SIGNAL, Tag.DOCTOR],

@@ -21,6 +21,7 @@ from clsyncbench import (
     verify,
 )
 
+from . import _glossary as explained
 from ._packets import ORDER_METRICS, Packets, connected
 from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
 
@@ -55,6 +56,7 @@ def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: i
     Sweep(reserve=["work_group"], group=[32, 256], batch=[8]),
     WideSweep(reserve=RESERVATIONS, bytes=BYTES + MORE_BYTES, batch=[1, 8]),
     WideSweep(reserve=["work_group"], group=GROUPS),
+    glossary=explained.RESERVE | explained.PACKETS,
     version=2,
     needs={ALWAYS: [Capability.PIPES], "reserve=sub_group": [Capability.SUB_GROUPS]},
     tags={"reserve=work_group, bytes=4, group=256, batch=1": [Tag.DOCTOR]},
@@ -81,6 +83,7 @@ def native(device: Device, reserve: Reservation, bytes: Bytes = 4, group: Group 
 @case(
     Sweep(bytes=[4, 1024]),
     WideSweep(bytes=BYTES + MORE_BYTES),
+    glossary=explained.PACKET_BYTES,
     version=2,
     needs=[Capability.PIPES],
     **THROUGHPUT,
@@ -104,6 +107,7 @@ def ring_state(blocks: int) -> NDArray[np.uint32]:
 @case(
     *SIZES,
     WideSweep(group=GROUPS),
+    glossary=explained.PACKETS,
     version=2,
     promised_by=[Capability.DEVICE_SCOPE],
     notes={ALWAYS: "a software ring stands in for a pipe"},
@@ -128,7 +132,7 @@ def ring(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1)
     return samples
 
 
-@case(*SIZES, version=2, **THROUGHPUT)
+@case(*SIZES, glossary=explained.PACKETS, version=2, **THROUGHPUT)
 def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """The same job with no queue: one kernel fills a buffer, and the next copies it. The ceiling for any pipe."""
 
@@ -143,6 +147,7 @@ def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 
     WideSweep(memory=MEMORIES, bytes=BYTES + MORE_BYTES),
     per="packet",
     bytes_axis="bytes",
+    glossary=explained.MEMORY | explained.PACKET_BYTES,
     version=2,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     **RESIDENT,

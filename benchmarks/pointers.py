@@ -19,6 +19,8 @@ from clsyncbench import (
     working_units,
 )
 
+from . import _glossary as explained
+
 Bits = Literal[32, 64]
 Live = Annotated[int, range(1, 129)]
 Kib = Annotated[int, tuple(1 << power for power in range(2, 21))]
@@ -142,6 +144,7 @@ def _chase(device: Device, table: object, defines: str, live: int, kib: int) -> 
     Sweep(live=[32], kib=[16], lanes=["adjacent"], bits=BITS),
     WideSweep(live=[2, 8, 16, 32, 64], kib=KIB + MORE_KIB, bits=BITS),
     WideSweep(live=[2, 8, 16, 32, 64], kib=[16, 512], lanes=["adjacent"], bits=BITS),
+    glossary=explained.INDICES | explained.LANES,
     version=1,
     needs=WIDE_NEEDS,
     notes=INDEX_NOTE,
@@ -163,6 +166,7 @@ def gather(
     Sweep(live=[1], kib=KIB, bits=BITS),
     Sweep(live=[16], kib=[512], bits=BITS),
     WideSweep(live=[1, 4, 16], kib=KIB + MORE_KIB, bits=BITS),
+    glossary=explained.INDICES,
     version=1,
     needs=WIDE_NEEDS,
     notes=INDEX_NOTE,
@@ -178,6 +182,7 @@ def chase(device: Device, bits: Bits, live: Live, kib: Kib) -> Samples:
 @case(
     Sweep(link=["pointer", "offset"], kib=[512]),
     WideSweep(link=["pointer", "offset"], kib=KIB + MORE_KIB),
+    glossary=explained.LIST_LINK | explained.KIB,
     version=1,
     needs=[Capability.COARSE_SVM, Capability.ADDRESSES_64],
     **LOADS,
@@ -191,6 +196,7 @@ def svm_chase(device: Device, link: Literal["pointer", "offset"], kib: Kib) -> S
 @case(
     Sweep(via=["buffer", "image", "block_read", "cl1.2"]),
     WideSweep(via=["buffer", "image", "block_read", "cl1.2"], kib=[16, 512]),
+    glossary=explained.VIA | explained.KIB,
     version=1,
     needs={"via=image": [Capability.IMAGES], "via=block_read": [Capability.BLOCK_READS]},
     known_faults={
@@ -219,7 +225,13 @@ def route(device: Device, via: Literal["buffer", "image", "block_read", "cl1.2"]
     )
 
 
-@case(Sweep(kernel=["gather", "chase"]), WideSweep(kernel=["gather", "chase"], kib=KIB), version=1, **LOADS)
+@case(
+    Sweep(kernel=["gather", "chase"]),
+    WideSweep(kernel=["gather", "chase"], kib=KIB),
+    glossary=explained.KERNEL | explained.KIB,
+    version=1,
+    **LOADS,
+)
 def process_width(device: Device, kernel: Literal["gather", "chase"], kib: Kib = 512) -> Samples:
     """`gather(live=32)` or `chase(live=1)` with size_t indices: true 32-bit pointers under --python32.
 

@@ -28,6 +28,8 @@ from clsyncbench import (
     working_units,
 )
 
+from . import _glossary as explained
+
 GROUP, RELAUNCHES, ATTEMPTS = 256, 32, 3
 # Lines of the state in kernels/primitives.cl, and the words of a group's own line.
 GAVE_UP, ARRIVED, LEFT, PING, PONG, GROUPS = range(6)
@@ -70,6 +72,7 @@ def _time_together(
 @case(
     Sweep(scope=["work_group", "sub_group"]),
     per="barrier",
+    glossary=explained.SCOPE,
     version=2,
     needs={"scope=sub_group": [Capability.SUB_GROUPS]},
     tags=[Tag.ANY_DISTANCE],
@@ -95,6 +98,7 @@ def barrier(device: Device, scope: Literal["work_group", "sub_group"]) -> Sample
 @case(
     Sweep(scope=["work_group", "device", "all_devices"]),
     per="fence",
+    glossary=explained.SCOPE,
     version=1,
     needs={ALWAYS: [Capability.SEQ_CST], "scope=all_devices": [Capability.ALL_DEVICES]},
     tags=[Tag.ANY_DISTANCE],
@@ -113,6 +117,7 @@ def fence(device: Device, scope: Literal["work_group", "device", "all_devices"])
 @case(
     Sweep(space=["local", "global"], contended=["no", "yes"]),
     per="atomic",
+    glossary=explained.COUNTERS,
     version=2,
     promised_by={"space=global, contended=yes": [Capability.DEVICE_SCOPE]},
     tags={"space=local": [Tag.ANY_DISTANCE], "contended=no": [Tag.ANY_DISTANCE]},
@@ -152,7 +157,14 @@ def lock(device: Device) -> Samples:
     return _time_together(device, "take_lock", groups, groups, holds, "two work-groups held the lock at once")
 
 
-@case(Sweep(via=["barrier", "relaunch"]), per="step", version=2, unpromised=["via=barrier"], metrics=GROUP_COUNT)
+@case(
+    Sweep(via=["barrier", "relaunch"]),
+    per="step",
+    glossary=explained.MEETING,
+    version=2,
+    unpromised=["via=barrier"],
+    metrics=GROUP_COUNT,
+)
 def device_barrier(device: Device, via: Literal["barrier", "relaunch"]) -> Samples:
     """One step in which a work-group on each compute unit reads what its neighbour wrote in the step before.
 

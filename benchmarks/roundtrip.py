@@ -27,6 +27,7 @@ from clsyncbench import (
     verify,
 )
 
+from . import _glossary as explained
 from ._shared_memory import MAPPED_STANDS_IN, USM_PROMISE
 
 Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag", "flag_usm", "flag_mapped"]
@@ -59,6 +60,7 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
 
 @case(
     Sweep(wait=get_args(Wait)),
+    glossary=explained.WAIT,
     version=2,
     tags={ALWAYS: [Tag.SIGNAL, Tag.DOCTOR], "wait=finish": [Tag.COMMON], "wait=callback": [Tag.COMMON]},
     headlines={"wait=finish": "Launch and clFinish"},
@@ -90,6 +92,7 @@ def launch(device: Device, wait: Wait) -> Samples:
 
 @case(
     Sweep(wait=get_args(Wait), kernel_us=[100, 2000]),
+    glossary=explained.WAIT | explained.KERNEL_US,
     version=2,
     metrics={"elapsed_s": Metric("seconds", "elapsed")},
     **EVERY_WAIT,
@@ -105,6 +108,7 @@ def cpu_time(device: Device, wait: Wait, kernel_us: Annotated[int, range(1, 100_
 @case(
     Sweep(stage=get_args(Stage)),
     per="launch",
+    glossary=explained.STAGE,
     version=2,
     needs={f"stage={name}": [Capability.TIMESTAMPS] for name in get_args(Stage)[1:]},
 )
@@ -140,6 +144,7 @@ def user_event(device: Device) -> Samples:
 @case(
     Sweep(link=get_args(Link)),
     per="link",
+    glossary=explained.LINK,
     version=2,
     needs={
         "link=out_of_order": [Capability.OUT_OF_ORDER],
@@ -161,7 +166,13 @@ def chain(device: Device, link: Link) -> Samples:
     return samples
 
 
-@case(Sweep(step=["build", "first_launch"]), per="program", version=2, tags={"step=build": [Tag.ANY_DISTANCE]})
+@case(
+    Sweep(step=["build", "first_launch"]),
+    per="program",
+    glossary=explained.STEP,
+    version=2,
+    tags={"step=build": [Tag.ANY_DISTANCE]},
+)
 def startup(device: Device, step: Literal["build", "first_launch"]) -> Samples:
     """For a one-line program that no cache has seen: clBuildProgram, or its first launch and clFinish.
 
@@ -178,7 +189,7 @@ def startup(device: Device, step: Literal["build", "first_launch"]) -> Samples:
     return build_and_launch()
 
 
-@case(Sweep(idle_ms=[5]), WideSweep(idle_ms=[50, 250]), per="launch", version=2)
+@case(Sweep(idle_ms=[5]), WideSweep(idle_ms=[50, 250]), per="launch", glossary=explained.IDLE_MS, version=2)
 def after_idle(device: Device, idle_ms: Annotated[int, range(1, 2001)]) -> Samples:
     """A launch and clFinish, after the host has slept and the device has had nothing to do for `idle_ms`."""
     return _time_counters(device, "finish", idle_s=idle_ms / 1000)
@@ -206,6 +217,7 @@ def pyopencl(device: Device) -> Samples:
 @case(
     Sweep(flush=["yes", "no"]),
     per="round trip",
+    glossary=explained.FLUSH,
     version=2,
     unpromised=[ALWAYS],
     tags=[Tag.SIGNAL, Tag.RESIDENT],

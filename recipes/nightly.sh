@@ -6,8 +6,11 @@
 set -u
 
 # No `set -e`: check must run however the measuring ended, and its status is the night's.
-asv run "$@"
+# The verdict comes first in the mail, and asv's hundreds of lines stay in a file.
+asv run "$@" >asv-run.log 2>&1
+measured=$?
 clsyncbench check --max-age 12h
 verdict=$?
+((measured == 0)) || { printf '\nasv run exited with status %s. The end of asv-run.log:\n' "$measured"; tail -n 12 asv-run.log; }
 clsyncbench report --output site
 exit "$verdict"

@@ -51,7 +51,6 @@ class Benchmark:
     unit: str = SECONDS
     source: str = ""
     only_declared_values: bool = False
-    unpromised: Sequence[str] = ()
     disturbing: Sequence[str] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
     known_faults: Mapping[str, KnownFault] = field(default_factory=dict)
@@ -110,8 +109,8 @@ class Case:
 
     def is_guaranteed(self, advertised: Collection[str] = tuple(Capability)) -> bool:
         """Does the specification promise that this works on such a device, if that advertises its needs?"""
-        is_undefined = any(meets(self.params, condition) for condition in self.benchmark.unpromised)
-        return not (is_undefined or self.benchmark.declaration.lacks_promise_of(self.params, advertised))
+        declaration = self.benchmark.declaration
+        return not (declaration.is_undefined(self.params) or declaration.lacks_promise_of(self.params, advertised))
 
     def excuses(self, failure: NotSeen, advertised: Collection[str]) -> bool:
         """A device without forward progress may stall, but what it does show must still be right."""

@@ -86,7 +86,7 @@ def _check_conditions(benchmark: Benchmark) -> None:
         *declaration.headlines,
         *benchmark.notes,
     ]
-    conditions += [*benchmark.unpromised, *benchmark.disturbing, *benchmark.known_faults]
+    conditions += [*declaration.unpromised, *benchmark.disturbing, *benchmark.known_faults]
     conditions += [f"{axis}={value}" for axis, value in declaration.baseline.items()]
     for part in (part for condition in conditions if condition != ALWAYS for part in condition.split(", ")):
         axis, _, value = part.partition("=")
@@ -119,6 +119,7 @@ def case(
     disturbing: Sequence[str] = (),
     known_faults: Mapping[str, KnownFault] | None = None,
     headlines: Mapping[str, str] | None = None,
+    glossary: Mapping[str, str] | None = None,
     bytes_axis: str = "",
     kib_axis: str = "",
     kernel_file: str = "",
@@ -137,6 +138,10 @@ def case(
         if not parameters:
             raise SetupError(f"{name} must take the device as its first argument")
         axes = parameters[1:]
+        points = _points(name, sweeps, axes)
+        _check_axes(name, (key.partition("=")[0] for key in glossary or {}), [axis.name for axis in axes])
+        # Benchmarks may share a glossary, and each record holds it.
+        used = {f"{axis}={value}" for point, _ in points for axis, value in point.items()} if glossary else set()
         declaration = Declaration(
             name=name,
             asv_name=f"{family}.track_{measure.__name__}",
@@ -152,15 +157,16 @@ def case(
             bytes_axis=bytes_axis,
             kib_axis=kib_axis,
             kernel_file=kernel_file,
+            unpromised=tuple(unpromised),
+            glossary={key: text for key, text in (glossary or {}).items() if "=" not in key or key in used},
         )
         benchmark = Benchmark(
             declaration,
             measure,
-            _points(name, sweeps, axes),
+            points,
             Path(measure.__globals__.get("__file__", "")),
             per,
             version,
-            unpromised=unpromised,
             disturbing=disturbing,
             notes=notes or {},
             known_faults=known_faults or {},

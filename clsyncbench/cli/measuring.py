@@ -1,6 +1,7 @@
 """Commands that load drivers."""
 
 import dataclasses
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import click
 
 from clsyncbench.cli import options
 from clsyncbench.model.capabilities import in_words
-from clsyncbench.reports.console import progress, say, show, show_json
+from clsyncbench.reports.console import progress, say, show, show_json, show_text
 
 
 @click.command()
@@ -36,19 +37,23 @@ from clsyncbench.reports.console import progress, say, show, show_json
 @options.deadline
 @options.least_effect
 @options.results
+@click.option("--all", "every_table", is_flag=True, help="Print every table, as with -b, and not a summary.")
 @options.as_json
-def run(as_json: bool, **chosen: Any) -> int:
+def run(every_table: bool, as_json: bool, **chosen: Any) -> int:
     """Measure, and store the run."""
     from clsyncbench.records.rows import write_json
     from clsyncbench.records.schema import has_fault
     from clsyncbench.reports.results import closing_tables
+    from clsyncbench.reports.summary import summary_text
     from clsyncbench.workflows import requests
 
     record, path = requests.run(requests.RunRequest(**chosen), say, progress)
     if as_json:
         write_json([record], sys.stdout.buffer)
-    else:
+    elif every_table or chosen["patterns"] or chosen["axes"]:
         show(closing_tables(record))
+    else:
+        show_text(summary_text(record, shutil.get_terminal_size().columns))
     say(f"Stored in {path}")
     return int(has_fault(record.targets, record.problems))
 

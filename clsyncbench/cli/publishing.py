@@ -29,33 +29,49 @@ from clsyncbench.reports.console import say, show, warn
     help="markdown and text print each device's report, and write no site.",
 )
 @click.option(
-    "--device",
-    default="",
-    help="Only devices, drivers or machines named so.",
+    "--device", "shown", multiple=True, metavar="TEXT", help="Only devices, drivers or machines named so. Repeatable."
+)
+@click.option("--hide", "hidden", multiple=True, metavar="TEXT", help="Leave out those named so. Repeatable.")
+@click.option(
+    "--rename",
+    "renames",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    help="Show a device, driver or machine by another name.",
 )
 @click.option("--asv/--no-asv", "with_asv", default=True, show_default=True, help="Build asv's own sites too.")
 @options.results
-def report(output: Path, form: str, device: str, with_asv: bool, results: Path) -> None:
+def report(
+    output: Path,
+    form: str,
+    shown: tuple[str, ...],
+    hidden: tuple[str, ...],
+    renames: tuple[tuple[str, str], ...],
+    with_asv: bool,
+    results: Path,
+) -> None:
     """Build the static site, or print per-device reports."""
     from clsyncbench.reports.archive import read_archive
-    from clsyncbench.reports.device import device_tables
+    from clsyncbench.reports.device import device_reports
 
     if form != "html" and click.get_current_context().get_parameter_source("output") is not ParameterSource.DEFAULT:
         raise SetupError(f"--output is the site's folder, and --format {form} prints; redirect it with >")
-    archive = read_archive(results, warn)
-    if device:
-        archive.keep_only(device)
+    archive = read_archive(results, warn, renames)
+    if shown or hidden:
+        archive.keep_only(shown, hidden)
     if form != "html":
         return show(
-            [table for snapshot in archive.current for table in device_tables(snapshot)], markdown=form == "markdown"
+            [table for one in device_reports(archive.current) for table in one.tables], markdown=form == "markdown"
         )
+
     from clsyncbench.reports.site import build_site
 
     asv_files = {}
     if with_asv and archive.current:  # asv cannot publish nothing.
         from clsyncbench.airspeed import sites
 
-        asv_files = sites.sites_of_some(archive.kept_runs()) if device else sites.sites_of(results)
+        asv_files = sites.sites_of_some(archive.kept_runs()) if shown or hidden or renames else sites.sites_of(results)
     build_site(archive, output, asv_files)
     return say(f"Open {output / 'index.html'}")
 

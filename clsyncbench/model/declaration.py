@@ -49,6 +49,7 @@ class Declaration:
 
     `baseline` has one axis, and the value that ratios are to.
     `bytes_axis` is the axis that says what an operation moves, and `kib_axis` the one for the working set.
+    `glossary` explains each "axis" and "axis=value".
     """
 
     name: str
@@ -65,6 +66,8 @@ class Declaration:
     kib_axis: str = ""
     kernel_file: str = ""
     promised_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unpromised: tuple[str, ...] = ()
+    glossary: dict[str, str] = field(default_factory=dict)
 
     def case_names(self, params: Mapping[str, Value]) -> tuple[str, str]:
         """Ours and asv's. A -b pattern may match either."""
@@ -75,6 +78,10 @@ class Declaration:
 
     def needed_by(self, params: Mapping[str, Value]) -> list[str]:
         return [capability for needs in applying(self.needs, params) for capability in needs]
+
+    def is_undefined(self, params: Mapping[str, Value]) -> bool:
+        """OpenCL promises it on no device."""
+        return any(meets(params, condition) for condition in self.unpromised)
 
     def lacks_promise_of(self, params: Mapping[str, Value], advertised: Collection[str]) -> list[str]:
         """The capabilities that OpenCL's promise of this case depends on, and that the device lacks."""

@@ -3,6 +3,7 @@
 A later field must have a default, so that records already written stay whole.
 """
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
@@ -16,6 +17,7 @@ from clsyncbench.model.outcomes import Outcome
 
 FORMAT = 2
 MAX_PROCESSES = 100
+_COMPILER_ERROR = re.compile(r"error\b|undefined|not found|unimplemented", re.IGNORECASE)
 Seconds = Annotated[float, Meta(gt=0, lt=1e6)]
 Amount = Annotated[float, Meta(ge=0)]
 Nanoseconds = Annotated[int, Meta(gt=0, lt=10**15)]
@@ -96,10 +98,14 @@ class Result(Part, frozen=True):
 
     @property
     def cause(self) -> str:
-        """The outcome with its reason. Of a traceback only the last line, and of a known fault what is known."""
+        """The outcome with its reason: of a log only the telling line, and of a known fault what is known."""
         if self.known_fault:
             return f"{self.outcome}, a known fault: {self.known_fault}"
-        reason = self.reason.rpartition("\n")[2] if self.outcome is Outcome.ERROR else self.reason
+        reason, lines = self.reason, self.reason.splitlines()
+        if self.outcome is Outcome.ERROR and lines:
+            reason = lines[-1]
+        elif self.outcome is Outcome.BUILD_FAILED and len(lines) > 1:
+            reason = next((line for line in lines[1:] if _COMPILER_ERROR.search(line)), lines[-1])
         return f"{self.outcome}: {reason}"
 
     @property

@@ -1,7 +1,8 @@
 """One pass over a results folder that keeps what the reports need, and not every run."""
 
 import functools
-from collections.abc import Hashable, Iterator
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,20 +16,27 @@ from clsyncbench.records.identity import driver_family, driver_version, shown_ve
 from clsyncbench.records.published import published
 from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
 from clsyncbench.records.schema import Declarations, Result, Run, Target
+from clsyncbench.reports.renaming import Renaming
+from clsyncbench.verdicts.judgement import Judgement
 from clsyncbench.workflows.check import MachineRecords
 
 MAX_SNAPSHOTS_A_LINE = 8
+RECENT_RUNS = 5
 
 
 @dataclass
 class Snapshot:
-    """The newest result of each case for one build of a driver on one device, from runs of one mode."""
+    """The newest result of each case for one build of a driver on one device, from runs of one mode.
+
+    `origins` has the id of each one's run, and its group of drivers there.
+    """
 
     line: HistoryKey
     run: Run
     target: Target
     by_key: dict[Hashable, Result] = field(default_factory=dict)
-    from_run: dict[Hashable, str] = field(default_factory=dict)
+    origins: dict[Hashable, tuple[str, int]] = field(default_factory=dict)
+    recent: deque[tuple[Run, Target]] = field(default_factory=lambda: deque(maxlen=RECENT_RUNS))
     declared: Declarations = field(default_factory=Declarations)
 
     def update(self, run: Run, target: Target, registry: CaseRegistry) -> None:
@@ -38,7 +46,8 @@ class Snapshot:
         fresh = {registry.key(self.declared[result.benchmark], result.params): result for result in target.results}
         # The order is that of the fullest run, which has its cases as the catalogue does.
         self.by_key = fresh | (self.by_key | fresh) if len(fresh) >= len(self.by_key) else self.by_key | fresh
-        self.from_run |= dict.fromkeys(fresh, run.id)
+        self.origins |= dict.fromkeys(fresh, (run.id, target.group))
+        self.recent.append((self.run, target))
 
     @functools.cached_property
     def results(self) -> list[Result]:
@@ -63,6 +72,7 @@ def page_name(line: HistoryKey) -> str:
 @dataclass
 class Archive:
     shelf: store.Shelf
+    renaming: Renaming
     machines: dict[str, MachineRecords] = field(default_factory=dict)
     snapshots: dict[HistoryKey, dict[tuple[str, str], Snapshot]] = field(default_factory=dict)
     declared: Declarations = field(default_factory=Declarations)
@@ -98,21 +108,32 @@ class Archive:
         ]
         return sorted(chosen, key=in_reading_order)
 
+    @functools.cached_property
+    def judgements(self) -> dict[str, list[Judgement]]:
+        """`check`'s, by machine. To be read once the archive is whole."""
+        return {name: records.judgements() for name, records in self.machines.items()}
+
     def kept_runs(self) -> Iterator[Run]:
         """The stored runs again, with only the devices and drivers that are left here."""
         registry = DeviceRegistry()
-        for run in self.shelf.runs():
+        for run in self.renaming.runs():
             if targets := [
                 target for key, target in zip(registry.keys(run), run.targets, strict=True) if key in self.snapshots
             ]:
                 yield replace(run, targets=tuple(targets))
 
-    def keep_only(self, text: str) -> None:
-        """Forget all but the devices, drivers and machines whose names contain the text."""
-        if not (lines := {snapshot.line for snapshot in self.current if text.lower() in snapshot.title.lower()}):
-            raise SetupError(
-                f"--device {text!r} matches none of: {'; '.join(snapshot.title for snapshot in self.current)}"
-            )
+    def _lines_with(self, option: str, texts: Sequence[str]) -> set[HistoryKey]:
+        lines = set()
+        for text in texts:
+            if not (fitting := {one.line for one in self.current if text.lower() in one.title.lower()}):
+                raise SetupError(f"{option} {text!r} matches none of: {'; '.join(one.title for one in self.current)}")
+            lines |= fitting
+        return lines
+
+    def keep_only(self, shown: Sequence[str], hidden: Sequence[str]) -> None:
+        """Keep the devices, drivers and machines whose names contain one of `shown`, and none of `hidden`."""
+        if not (lines := self._lines_with("--device", shown or [""]) - self._lines_with("--hide", hidden)):
+            raise SetupError("--hide leaves nothing to show")
         self.snapshots = {line: self.snapshots[line] for line in self.snapshots if line in lines}
         self.machines = {
             name: records for name, records in self.machines.items() if name in {line.machine for line in lines}
@@ -134,9 +155,9 @@ def in_reading_order(snapshot: Snapshot) -> tuple[object, ...]:
     )
 
 
-def read_archive(results: Path, warn: store.Warn) -> Archive:
-    archive = Archive(store.open_shelf(results))
-    for run in archive.shelf.runs():
+def read_archive(results: Path, warn: store.Warn, renames: Sequence[tuple[str, str]] = ()) -> Archive:
+    archive = Archive(shelf := store.open_shelf(results), Renaming(shelf, renames))
+    for run in archive.renaming.runs():
         archive.add(run)
     for file in archive.shelf.unreadable:
         warn(file)

@@ -10,16 +10,26 @@ from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, atomics_a
 from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of
-from clsyncbench.reports.signals import choose
+from clsyncbench.reports.signals import choose, working_methods
 from clsyncbench.reports.tables import Table
 
 NOT_EXAMINED = "Not examined: runs with -b or --quick skip these experiments. `clsyncbench run` or `doctor` does them."
+
+HOW_ACCESSED = {"plain": "ordinary", "volatile": "volatile", "atomic": "atomic"}
+# Records keep the short words.
+DIRECTIONS = {
+    "both": "yes, both ways",
+    "neither": "no",
+    "host sees kernel": "only the host sees",
+    "kernel sees host": "only the kernel sees",
+}
 
 
 def _said(finding: Finding | None) -> str:
     if finding is None:
         return "not examined"
-    return f"{finding.answer} ({finding.detail})" if finding.detail else finding.answer
+    answer = DIRECTIONS.get(finding.answer, finding.answer)
+    return f"{answer} ({finding.detail})" if finding.detail else answer
 
 
 def question_table(target: Target) -> Table:
@@ -41,7 +51,7 @@ def visibility_table(target: Target) -> Table:
         promised = atomics_are_seen(memory, target.device.capabilities)
         same_reason = len(set(seen)) == 1 and seen[0].partition(" ")[0] in list(Outcome)
         rows.append([description, "atomic only" if promised else "no", *(seen[:1] if same_reason else seen)])
-    return Table(title, ["memory", "guaranteed", *(f"observed: {access}" for access in ACCESSES)], rows)
+    return Table(title, ["memory", "guaranteed", *(f"{HOW_ACCESSED[access]} accesses" for access in ACCESSES)], rows)
 
 
 def capability_table(target: Target, results: Sequence[Result], declared: Declarations) -> Table:
@@ -60,7 +70,8 @@ def capability_table(target: Target, results: Sequence[Result], declared: Declar
             # An older record was not asked about capabilities that came later.
             rows += [[need, "no", "not tried"]] if capability in known else []
         elif failed:
-            rows.append([need, "yes", f"NO ({outcome_counts(tried)}); {failed.name} is {failed.cause[:200]}"])
+            extent = "in part" if any(result.outcome is Outcome.OK for result in tried) else "NO"
+            rows.append([need, "yes", f"{extent} ({outcome_counts(tried)}); {failed.name} is {failed.cause[:200]}"])
         elif tried:
             rows.append([need, "yes", f"yes ({outcome_counts(tried)})"])
         else:
@@ -83,11 +94,12 @@ def _promise(result: Result, declared: Declarations) -> str:
 
 
 def answer_table(results: Sequence[Result], declared: Declarations, kernels: str = "kernels") -> Table:
-    title = "The fastest way to signal"
+    title = "The best way to signal"
     if not (choice := choose(results, declared)):
         return Table(title, sentences=["No way to signal was measured and found to work."])
     fastest, steadiest, guaranteed = choice.fastest, choice.steadiest, choice.guaranteed
-    figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)})"
+    apart = f"; cores {fastest.core_trip_ns} ns apart" if fastest.core_trip_ns else ""
+    figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)}{apart})"
     said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest, declared)}"]
     if steadiest is fastest:
         said.append("At p99: the same method.")
@@ -95,6 +107,8 @@ def answer_table(results: Sequence[Result], declared: Declarations, kernels: str
         said.append(f"At p99: {steadiest.name}, {p99_of(steadiest)}.{_cost(steadiest)} {_promise(steadiest, declared)}")
     if guaranteed and not fastest.guaranteed:
         said.append(f"The fastest that is guaranteed: {guaranteed.name}, {median_of(guaranteed)}.{_cost(guaranteed)}")
+    if (quickest := working_methods(results, declared)[0]) is not fastest:
+        said.append(f"{quickest.name} took {median_of(quickest)}, but is not guaranteed and gains little.")
     if file := declared[fastest.benchmark].kernel_file:
         said.append(f"The first one's kernel is in {kernels}/{file}.")
     return Table(title, sentences=said)

@@ -1,105 +1,110 @@
 """What the front page says."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from clsyncbench.model.declaration import Declaration, meets
-from clsyncbench.records.schema import Result, is_noisy
-from clsyncbench.reports import units
+from clsyncbench.records.schema import is_noisy
 from clsyncbench.reports.archive import Archive, Snapshot
-from clsyncbench.reports.results import baseline_ratio, bytes_of, cores_moved, interval_of, median_of
-from clsyncbench.reports.signals import choose
+from clsyncbench.reports.charts import Chart, Point, Series
+from clsyncbench.reports.headlines import Figure, Headline, fastest_signal
+from clsyncbench.reports.results import cores_moved
 from clsyncbench.reports.tables import Table
-from clsyncbench.reports.verdicts import explanation, headline, ratio_of
+from clsyncbench.reports.verdicts import as_findings, explanation, headline, ratio_of
+
+FAMILY_TITLES = {"roundtrip": "Launches", "pingpong": "Ping-pong", "pipes": "Pipes", "pointers": "64-bit indices"}
 
 
 @dataclass(frozen=True)
-class Headline:
-    title: str
-    benchmark: str
-    condition: str
+class Row:
+    """`figures` begin with the fastest signal. `marks` say why they are not like the others', and `best` which win."""
 
-    def result_in(self, snapshot: Snapshot) -> Result | None:
-        return next(
-            (one for one in snapshot.results if one.benchmark == self.benchmark and meets(one.params, self.condition)),
-            None,
+    snapshot: Snapshot
+    figures: list[Figure]
+    marks: list[str]
+    best: set[int]
+
+    def competes(self, column: int, methods: dict[str, int]) -> bool:
+        result, snapshot = self.figures[column].result, self.snapshot
+        is_whole = snapshot.run.mode == "default" and snapshot.target.device.kind != "simulator"
+        return bool(is_whole and result and result.version == methods[result.benchmark])
+
+
+def _mark_the_best(rows: Sequence[Row], headlines: Sequence[Headline], methods: dict[str, int]) -> None:
+    """With each whose interval reaches the best one's."""
+    for column, is_rate in enumerate([False, *(one.higher_is_better for one in headlines)]):
+        if len(rivals := [row for row in rows if row.competes(column, methods)]) < 2:
+            continue
+        best = (max if is_rate else min)((row.figures[column] for row in rivals), key=lambda figure: figure.value or 0)
+        for row in rivals:
+            ends = [(one.low or one.value or 0, one.high or one.value or 0) for one in (best, row.figures[column])]
+            if max(low for low, _ in ends) <= min(high for _, high in ends):
+                row.best.add(column)
+
+
+def headline_rows(snapshots: Sequence[Snapshot], headlines: Sequence[Headline]) -> list[Row]:
+    methods = dict(sorted({(result.benchmark, result.version) for one in snapshots for result in one.results}))
+    rows = []
+    for snapshot in snapshots:
+        results = snapshot.results
+        figures = [fastest_signal(results, snapshot.declared), *(one.figure(results) for one in headlines)]
+        shown = [figure.result for figure in figures if figure.result]
+        applying = {
+            "noisy host": is_noisy(snapshot.run, snapshot.target),
+            "unsteady cores": cores_moved(snapshot.target),
+            "partial run": not snapshot.run.complete,
+            "older method": any(result.version != methods[result.benchmark] for result in shown),
+            "32-bit process": snapshot.target.device.address_bits == 32,
+        }
+        rows.append(Row(snapshot, figures, [mark for mark, applies in applying.items() if applies], set()))
+    _mark_the_best(rows, headlines, methods)
+    return rows
+
+
+def _family_chart(family: str, columns: dict[int, Headline], rows: Sequence[Row]) -> Chart:
+    first = next(iter(columns.values()))
+    best = max if first.higher_is_better else min
+
+    def best_of(row: Row) -> Figure:
+        figures = [row.figures[column] for column in columns if row.figures[column].value]
+        return (max if first.axis.unit == "ratio" else best)(figures, key=lambda figure: figure.value or 0)
+
+    drawn = [row for row in rows if any(row.figures[column].value for column in columns)]
+    drawn.sort(key=lambda row: best_of(row).value or 0, reverse=first.higher_is_better)
+    chart = Chart(f"{family}-{min(columns)}", FAMILY_TITLES.get(family, family), "No device gave a figure.", first.axis)
+    chart.rows, chart.caption = [row.snapshot.title for row in drawn], f"{first.meaning}. Bars are 95% intervals."
+    for column, one in columns.items():
+        figures = [(place, row.figures[column]) for place, row in enumerate(drawn)]
+        points = [Point(f.value, place, f.low, f.high, f"{f.text} ({f.small})") for place, f in figures if f.value]
+        chart.series += [Series(one.title, points)] if points else []
+    if drawn:
+        ends = dict.fromkeys(
+            f"{best_of(row).text.removeprefix('up to ')} ({row.snapshot.title})" for row in (drawn[0], drawn[-1])
         )
+        chart.result = f"{'From ' if len(ends) > 1 else ''}{' to '.join(ends)}."
+    return chart
 
 
-def headlines_of(declarations: Iterable[Declaration]) -> list[Headline]:
-    return [Headline(title, one.name, condition) for one in declarations for condition, title in one.headlines.items()]
-
-
-@dataclass(frozen=True)
-class Figure:
-    text: str
-    small: str = ""
-
-
-def _at_distance(result: Result, small: str) -> str:
-    return f"{small}; cores {result.core_trip_ns} ns apart" if result.core_trip_ns else small
-
-
-def _figure(snapshot: Snapshot, result: Result | None) -> Figure:
-    if result is None:
-        return Figure("", "not measured")
-    if result.figure is None:
-        return Figure("", result.cause.replace("unsupported: the driver does not advertise", "has no")[:120])
-    declaration, low_s, high_s = snapshot.declared[result.benchmark], result.ci_low_s, result.ci_high_s
-    if not declaration.baseline.items() <= result.params.items():
-        ratio, _, interval = (
-            baseline_ratio(result).partition(" ") if "ratio" in result.details else ("", "", "no baseline")
-        )
-        return Figure(ratio, interval.strip("()"))
-    if result.median_s and bytes_of(result, declaration):
-        digits = units.digits_for(result.median_s, low_s, high_s)
-        rate, *span = (units.rate(1 / time_s, "", digits) for time_s in (result.median_s, high_s, low_s) if time_s)
-        return Figure(rate, _at_distance(result, " to ".join(span) or interval_of(result)))
-    return Figure(median_of(result), _at_distance(result, interval_of(result)))
-
-
-def headline_figures(snapshot: Snapshot, headlines: list[Headline]) -> list[Figure]:
-    """The fastest signal, and then each of the headlines."""
-    fastest = Figure("", "none measured")
-    if choice := choose(snapshot.results, snapshot.declared):
-        best = choice.fastest
-        how = (
-            f"{_at_distance(best, interval_of(best))}; "
-            f"{best.benchmark.partition('.')[2]}, {next(iter(best.params.values()), '')}"
-        )
-        fastest = Figure(median_of(best), how + ("" if best.guaranteed else "; not guaranteed"))
-    return [fastest, *(_figure(snapshot, one.result_in(snapshot)) for one in headlines)]
-
-
-def newest_methods(snapshots: list[Snapshot]) -> dict[str, int]:
-    return dict(sorted({(result.benchmark, result.version) for snapshot in snapshots for result in snapshot.results}))
-
-
-def marks(snapshot: Snapshot, headlines: list[Headline], methods: dict[str, int]) -> list[str]:
-    """Why a row's figures are not like the others'."""
-    shown = filter(None, (one.result_in(snapshot) for one in headlines))
-    applying = {
-        "noisy host": is_noisy(snapshot.run, snapshot.target),
-        "cores moved": cores_moved(snapshot.target),
-        "partial run": not snapshot.run.complete,
-        "older method version": any(result.version != methods[result.benchmark] for result in shown),
-    }
-    return [mark for mark, applies in applying.items() if applies]
+def family_charts(rows: Sequence[Row], headlines: Sequence[Headline]) -> list[Chart]:
+    groups: dict[tuple[str, str], dict[int, Headline]] = {}
+    for column, one in enumerate(headlines, 1):
+        groups.setdefault((one.family, one.axis.label), {})[column] = one
+    return [_family_chart(family, columns, rows) for (family, _), columns in groups.items()]
 
 
 def regression_table(archive: Archive) -> Table:
     rows, sentences = [], []
-    for machine, records in sorted(archive.machines.items()):
-        judgements = records.judgements()
-        found = sorted((one for one in judgements if one.is_regression), key=lambda judgement: judgement.badness)
+    for machine, judgements in sorted(archive.judgements.items()):
+        found = sorted((one for one in as_findings(judgements) if one.is_regression), key=lambda one: one.badness)
         rows += [
-            [machine, j.subject, j.case or "as a whole", f"{j.verdict} {ratio_of(j)}", explanation(j)] for j in found
+            [j.case or "as a whole", f"{j.subject} on {machine}", f"{j.verdict} {ratio_of(j)}", explanation(j)]
+            for j in found
         ]
         sentences.append(f"{machine}: {headline(judgements)}")
-    headers = ["machine", "device and driver", "case", "verdict", "details"]
-    return Table("Current regressions", headers if rows else [], rows, sentences)
+    return Table(
+        "Current regressions", ["case", "device and driver", "verdict", "details"] if rows else [], rows, sentences
+    )
 
 
 def measured_table(archive: Archive) -> Table:

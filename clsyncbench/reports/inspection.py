@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib as mpl
 import msgspec
@@ -17,11 +18,13 @@ from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Result
 from clsyncbench.reports import units
 from clsyncbench.reports.device import setting_table
-from clsyncbench.reports.plots import COLOURS, STYLE
 from clsyncbench.reports.results import cautions, problem_table, result_tables
 from clsyncbench.reports.tables import Table, as_markdown
 from clsyncbench.workflows.inspection import Evidence, Inspection
 
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+STYLE: Any = {"text.parse_math": False, "axes.grid": True, "grid.color": "#e3e3e3", "legend.frameon": False}
 CONTENTS = {
     "record.json": "The run's record",
     "samples.png": "Every sample in time order",

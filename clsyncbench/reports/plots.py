@@ -1,254 +1,145 @@
-"""A device's plots, as SVG. CaseHistory differ in marker or dash as well as in colour."""
+"""A device's charts. They draw the very figures that its tables hold."""
 
-import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import matplotlib as mpl
-import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+from collections.abc import Sequence
 
 from clsyncbench.model.declaration import Tag
 from clsyncbench.model.names import labelled
-from clsyncbench.model.text import one_line
 from clsyncbench.records.schema import Declarations, Result
 from clsyncbench.reports import units
-from clsyncbench.reports.results import bytes_of
-from clsyncbench.reports.signals import at_one_distance, working_methods
+from clsyncbench.reports.charts import Axis, Chart, Point, Series, by_name
+from clsyncbench.reports.results import baseline_ratio, bytes_of, median_of, p99_of
+from clsyncbench.reports.signals import choose, working_methods
 from clsyncbench.stats import histogram
+from clsyncbench.stats.distance import is_same_distance
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS, DASHES = "os^Dv<>P", ("-", "--", "-.", ":")
-WIDTH_IN = 8.6
-STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "clsyncbench",
-    "text.parse_math": False,
-    "font.size": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.color": "#e3e3e3",
-    "axes.axisbelow": True,
-    "legend.frameon": False,
-}
+NOTHING = "There is nothing to draw: none of its cases was measured and ended ok."
 # A --full run has a hundred ways to signal, most of them near twins.
-MAX_RUNGS_OF_A_BENCHMARK = 16
+MAX_ROWS_OF_A_BENCHMARK = 9
+# As many as there are colours.
+MAX_CURVES = 7
+ROUND_TRIP = Axis("time for a round trip", "seconds")
 
 
-@dataclass(frozen=True)
-class Plot:
-    """`svg` is empty if there is nothing to draw, and the caption then says why."""
-
-    name: str
-    title: str
-    caption: str
-    svg: bytes = b""
-
-
-def _short_name(result: Result, declared: Declarations, without: Sequence[str] = ()) -> str:
+def short_name(result: Result, declared: Declarations, without: Sequence[str] = ()) -> str:
+    """Without its family, and without the axes that have their usual value."""
     usual = declared[result.benchmark].defaults
     telling = {axis: value for axis, value in result.params.items() if usual.get(axis) != value and axis not in without}
     values = [
         value if isinstance(value, str) and value not in ("yes", "no") else labelled({axis: value})
         for axis, value in telling.items()
     ]
-    return one_line(f"{result.benchmark.partition('.')[2]}{': ' * bool(values)}{', '.join(values)}")[:60]
+    return f"{result.benchmark.partition('.')[2]}{': ' * bool(values)}{', '.join(values)}"
 
 
-def _axes(height_in: float, left_in: float, right_in: float, top_in: float = 0.15) -> Axes:
-    """Fixed margins: laying a figure out costs as much as drawing it."""
-    figure = Figure(figsize=(WIDTH_IN, height_in))
-    figure.subplots_adjust(left_in / WIDTH_IN, 0.55 / height_in, 1 - right_in / WIDTH_IN, 1 - top_in / height_in)
-    return figure.add_subplot()
+def _recommended(results: Sequence[Result], declared: Declarations) -> list[Result]:
+    choice = choose(results, declared)
+    return [one for one in (choice.fastest, choice.steadiest, choice.guaranteed) if one] if choice else []
 
 
-def _label_log(axis: Axis, label: Callable[[float], str], ticks: Sequence[float] = ()) -> None:
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(FixedLocator(ticks) if ticks else LogLocator(subs=(1,) if high > 60 * low else (1, 2, 5)))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
+def _signals(results: Sequence[Result], declared: Declarations) -> Chart:
+    chart = Chart("signals", "Ways to signal", NOTHING, ROUND_TRIP)
+    if not (methods := working_methods(results, declared)):
+        return chart
+    floor_tags = [Tag.FLOOR] if any(one.core_trips_ns for one in results) else [Tag.FLOOR, Tag.GPU_FLOOR]
+    floors = [one for one in results if one.median_s and any(declared.has(one, tag) for tag in floor_tags)]
+    taken, shown, named = Counter[str](), list(floors), _recommended(results, declared)
+    for result in methods:
+        taken[result.benchmark] += 1
+        if taken[result.benchmark] <= MAX_ROWS_OF_A_BENCHMARK or result in named:
+            shown.append(result)
+    shown.sort(key=lambda result: result.median_s or 0)
+    nearest_ns = min((one.core_trip_ns for one in shown if one.core_trip_ns), default=0)
+    points = []
+    for row, result in enumerate(shown):
+        is_far = result.core_trip_ns and not is_same_distance(result.core_trip_ns, nearest_ns)
+        chart.rows.append(short_name(result, declared) + (f" (cores {result.core_trip_ns} ns apart)" if is_far else ""))
+        kind = "for reference" if result in floors else "guaranteed" if result.guaranteed else "not guaranteed"
+        points.append((kind, Point(result.median_s or 0, row, result.ci_low_s, result.ci_high_s, median_of(result))))
+    tails = [("p99", Point(one.p99_s, row, text=p99_of(one))) for row, one in enumerate(shown) if one.p99_s]
+    chart.series, (first, last) = by_name(points + tails), (methods[0], methods[-1])
+    chart.result = (
+        f"A round trip takes from {median_of(first)} ({short_name(first, declared)}) "
+        f"to {median_of(last)} ({short_name(last, declared)})."
+    )
+    chart.caption = "A mark is the median, and a bar its 95% interval. A reference leaves part of the job out."
+    return chart
 
 
-def _svg(axes: Axes) -> bytes:
-    out = io.BytesIO()
-    assert isinstance(axes.figure, Figure)
-    axes.figure.savefig(out, format="svg", metadata={"Date": None, "Creator": None})
-    return out.getvalue()
-
-
-def _style(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
-
-
-def _legend_beside(axes: Axes) -> None:
-    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=8.5, handlelength=3)
-
-
-def _ladder(results: Sequence[Result], declared: Declarations) -> bytes:
-    def is_floor(result: Result) -> bool:
-        return declared.has(result, Tag.FLOOR) or (
-            declared.has(result, Tag.GPU_FLOOR) and not any(r.core_trips_ns for r in results)
-        )
-
-    taken, chosen_results = Counter[str](), []
-    for result in results:
-        if result.median_s and (declared.has(result, Tag.SIGNAL) or is_floor(result)):
-            taken[result.benchmark] += 1
-            chosen_results += [result] if taken[result.benchmark] <= MAX_RUNGS_OF_A_BENCHMARK else []
-    rungs = sorted(at_one_distance(chosen_results), key=lambda result: result.median_s or 0)
-    if len(floors := list(filter(is_floor, rungs))) == len(rungs):
-        return b""
-    labels = [_short_name(result, declared) for result in rungs]
-    axes = _axes(1.0 + 0.22 * len(rungs), 0.3 + 0.078 * max(map(len, labels)), 0.25, top_in=0.45)
-    places = np.arange(len(rungs))
-    medians, lows, highs, p99s = np.array([(r.median_s, r.ci_low_s, r.ci_high_s, r.p99_s) for r in rungs], float).T
-    axes.hlines(places, lows, highs, color="#555555", linewidth=1.5, label="95% interval")
-    kinds = np.array([2 if result in floors else int(not result.guaranteed) for result in rungs])
-    for kind, label in enumerate(("median, guaranteed", "median, not guaranteed", "floor")):
-        if (chosen := kinds == kind).any():
-            axes.plot(medians[chosen], places[chosen], MARKERS[kind], color=COLOURS[kind], label=label)
-    axes.plot(p99s, places, "|", color="black", markersize=9, label="p99")
-    axes.set(xscale="log", xlabel="round trip", ylim=(len(rungs) - 0.4, -0.6))
-    axes.set_yticks(places, labels)
-    _label_log(axes.xaxis, lambda seconds: units.duration(seconds, 1))
-    assert axes.figure is not None
-    axes.figure.legend(loc="upper right", ncols=5, fontsize=8.5)
-    return _svg(axes)
-
-
-def _tails(results: Sequence[Result], declared: Declarations) -> bytes:
-    methods = [
-        result
-        for result in working_methods(results, declared)
-        if len(result.histogram) > 1 and sum(result.histogram[1:]) > 0
-    ]
+def _tails(results: Sequence[Result], declared: Declarations) -> Chart:
+    chart = Chart(
+        "tails", "Rare slow rounds", NOTHING, ROUND_TRIP, y=Axis("share of rounds at least this slow", "share")
+    )
+    methods = [result for result in working_methods(results, declared) if sum(result.histogram[1:]) > 0]
     fastest_of_each = {result.benchmark: result for result in reversed(methods)}
-    chosen = [r for r in methods if r is fastest_of_each[r.benchmark] or declared.has(r, Tag.COMMON)]
-    if not chosen:
-        return b""
-    axes = _axes(3.6, 0.95, 3.1)
-    for index, result in enumerate(chosen):
+    wanted = [*_recommended(results, declared), *(one for one in methods if declared.has(one, Tag.COMMON))]
+    chosen = {one.name: one for one in (*wanted, *fastest_of_each.values()) if one in methods}
+    for result in (shown := list(chosen.values())[:MAX_CURVES]):
         edges_s, counts = histogram.expand(result.histogram)
-        axes.plot(
-            edges_s[:-1],
-            counts[::-1].cumsum()[::-1] / counts.sum(),
-            label=_short_name(result, declared),
-            **_style(index),
+        shares = counts[::-1].cumsum()[::-1] / counts.sum()
+        points = [Point(float(f"{x:.3g}"), float(f"{y:.3g}")) for x, y in zip(edges_s, shares, strict=False) if y]
+        chart.series.append(Series(short_name(result, declared), points))
+    if shown:
+        worst = max(shown, key=lambda one: one.max_s or 0)
+        chart.result = (
+            f"The slowest single round here took {units.duration(worst.max_s or 0)}, "
+            f"by {short_name(worst, declared)}, whose median is {median_of(worst)}."
         )
-    axes.set(xscale="log", yscale="log", xlabel="round trip", ylabel="share of rounds at least this slow")
-    _label_log(axes.xaxis, lambda seconds: units.duration(seconds, 1))
-    _label_log(axes.yaxis, lambda share: f"{100 * share:.3g}%")
-    _legend_beside(axes)
-    return _svg(axes)
+        chart.caption = "A line that reaches far to the right has rare long stalls."
+    return chart
 
 
-def _curves(points: pd.DataFrame, x_label: str, y_label: str) -> Axes:
-    axes = _axes(3.6, 0.95, 3.1)
-    for index, (label, curve) in enumerate(points.sort_values("x", kind="stable").groupby("curve", sort=False)):
-        y, low, high = curve[["y", "low", "high"]].to_numpy(float).T
-        spread = np.nan_to_num([y - low, high - y]).clip(0)
-        axes.errorbar(curve["x"], y, spread, marker=MARKERS[index % len(MARKERS)], label=str(label), **_style(index))
-    axes.set(xscale="log", xlabel=x_label, ylabel=y_label)
-    _legend_beside(axes)
-    return axes
+def _throughput(results: Sequence[Result], declared: Declarations) -> Chart:
+    chart = Chart("throughput", "Throughput", NOTHING, Axis("packet size", "bytes"), y=Axis("throughput", "bytes/s"))
+    points = []
+    for result in results:
+        declaration = declared[result.benchmark]
+        if result.median_s and (size := bytes_of(result, declaration) or 0) > 0:
+            low, high = (time_s and size / time_s for time_s in (result.ci_high_s, result.ci_low_s))
+            point = Point(size, size / result.median_s, low, high, units.rate(size / result.median_s, "B"))
+            points.append((short_name(result, declared, [declaration.bytes_axis]), point))
+    curves = by_name(sorted(points, key=lambda named: named[1].x))
+    # The shorter a name, the fewer of its axes are unusual.
+    swept = sorted((one for one in curves if len(one.points) > 1), key=lambda one: one.name.count(","))
+    if shown := (swept or curves)[:MAX_CURVES]:
+        size = min(point.x for one in shown for point in one.points)
+        slowest, *_, fastest = sorted(
+            [(point.y, one.name) for one in shown for point in one.points if point.x == size] * 2
+        )
+        chart.series, chart.caption = shown, "Bars are 95% intervals. Only native and ordered are OpenCL's pipes."
+        chart.result = (
+            f"At {size:g} bytes, throughput is from {units.rate(slowest[0], 'B')} ({slowest[1]}) "
+            f"to {units.rate(fastest[0], 'B')} ({fastest[1]})."
+        )
+    return chart
 
 
-def _points(rows: list[tuple[str, float | str, float, float | None, float | None]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        [row for row in rows if isinstance(row[1], int) and row[1] > 0],
-        columns=["curve", "x", "y", "low", "high"],
+def _widths(results: Sequence[Result], declared: Declarations) -> Chart:
+    chart = Chart("widths", "The cost of 64-bit indices", NOTHING, Axis("time with 64 bits over time with 32", "ratio"))
+    shown = [result for result in results if "ratio" in result.details and declared[result.benchmark].kib_axis]
+    shown.sort(key=lambda result: -result.details["ratio"])
+    chart.rows = [short_name(result, declared, list(declared[result.benchmark].baseline)) for result in shown]
+    chart.series = by_name(
+        (
+            one.benchmark,
+            Point(
+                one.details["ratio"],
+                row,
+                one.details.get("ratio_low"),
+                one.details.get("ratio_high"),
+                baseline_ratio(one),
+            ),
+        )
+        for row, one in enumerate(shown)
     )
+    if shown:
+        most, least = (units.ratio(one.details["ratio"]) for one in (shown[0], shown[-1]))
+        chart.result = (
+            f"64-bit indices take from {least} to {most} the time of 32-bit ones. The worst is {chart.rows[0]}."
+        )
+        chart.caption = "Bars are 95% intervals."
+    return chart
 
 
-def _pipes(results: Sequence[Result], declared: Declarations) -> bytes:
-    points = _points(
-        [
-            (
-                _short_name(r, declared, [declared[r.benchmark].bytes_axis]),
-                size,
-                size / r.median_s,
-                r.ci_high_s and size / r.ci_high_s,
-                r.ci_low_s and size / r.ci_low_s,
-            )
-            for r in results
-            if r.median_s and (size := bytes_of(r, declared[r.benchmark]))
-        ]
-    )
-    if points.empty:
-        return b""
-    swept = points[points.groupby("curve")["x"].transform("size") > 1]
-    axes = _curves(points if swept.empty else swept, "packet size", "throughput")
-    axes.set_yscale("log")
-    _label_log(axes.xaxis, lambda size: f"{size:.0f} B", sorted(set(points["x"])))
-    _label_log(axes.yaxis, lambda rate: units.rate(rate, "B", 1))
-    return _svg(axes)
-
-
-def _widths(results: Sequence[Result], declared: Declarations) -> bytes:
-    points = _points(
-        [
-            (
-                _short_name(r, declared, [*declared[r.benchmark].baseline, axis]),
-                r.params.get(axis, 0),
-                r.details["ratio"],
-                r.details.get("ratio_low"),
-                r.details.get("ratio_high"),
-            )
-            for r in results
-            if "ratio" in r.details and (axis := declared[r.benchmark].kib_axis)
-        ]
-    )
-    if points.empty:
-        return b""
-    axes = _curves(points, "working set with 32-bit entries", "time with 64 bits / time with 32")
-    axes.axhline(1, color="#555555", linewidth=0.8)
-    _label_log(
-        axes.xaxis,
-        lambda kib: f"{kib:.0f} KiB" if kib < 1024 else f"{kib / 1024:.0f} MiB",
-        sorted(set(points["x"])),
-    )
-    return _svg(axes)
-
-
-PLOTS = (
-    (
-        "ladder",
-        "Every way to signal",
-        "A whole round trip by each method, on a log scale. Where the distance between the "
-        "host's cores moved, the medians here are from the processes that met one distance.",
-        _ladder,
-    ),
-    (
-        "tails",
-        "Tails",
-        "Single rounds from all processes. A line that reaches far to the right has rare long stalls.",
-        _tails,
-    ),
-    (
-        "pipes",
-        "Throughput against packet size",
-        "Only native and ordered are OpenCL pipes. Bars are 95% intervals.",
-        _pipes,
-    ),
-    (
-        "widths",
-        "The cost of 64-bit addressing",
-        "Above 1, 64-bit indices are slower. Bars are 95% intervals.",
-        _widths,
-    ),
-)
-
-
-def device_plots(results: Sequence[Result], declared: Declarations) -> Iterator[Plot]:
-    with mpl.rc_context(STYLE):
-        for name, title, caption, draw in PLOTS:
-            svg = draw(results, declared)
-            yield Plot(name, title, caption if svg else "No plot: none of its cases was measured and ended ok.", svg)
+def device_charts(results: Sequence[Result], declared: Declarations) -> list[Chart]:
+    return [draw(results, declared) for draw in (_signals, _tails, _throughput, _widths)]

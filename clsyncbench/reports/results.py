@@ -1,11 +1,12 @@
 """A device's results as tables, one for each benchmark."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from clsyncbench.model.declaration import Declaration, Metric
 from clsyncbench.model.names import labelled
 from clsyncbench.model.outcomes import Outcome
+from clsyncbench.model.text import slug
 from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Declarations, DriverError, Result, Run, Target, is_noisy
 from clsyncbench.reports import units
@@ -15,6 +16,10 @@ from clsyncbench.stats.intervals import median_interval
 from clsyncbench.workflows.compare import ALTERNATED
 
 QUICK_CAUTION = "A --quick run: one process and no intervals. Do not quote its numbers."
+UNSTEADY_CORES = (
+    "The distance between the host's cores changed during the run, as it does in virtual machines. "
+    'That moves most times, so quote "cores apart" with each.'
+)
 MIN_GROWTH_SHOWN_BYTES = 64
 SOAK_METRICS = {
     "soak_stalls": "stalls: {:.0f}",
@@ -99,13 +104,14 @@ def _in_axis_order(results: Sequence[Result], axes: Sequence[str], declaration: 
     return sorted(results, key=places)
 
 
-def _table(results: Sequence[Result], declaration: Declaration) -> Table:
+def _table(results: Sequence[Result], declaration: Declaration, spans: Mapping[str, str]) -> Table:
     first = results[0]
     title = f"{first.benchmark}, per {first.per}"
-    errors = (result.reason for result in results if result.outcome is Outcome.ERROR)
-    tracebacks = list(dict.fromkeys(reason for reason in errors if "\n" in reason))
+    logs = list(
+        {one.reason: (f"The whole log of {one.name}", one.reason) for one in results if "\n" in one.reason}.values()
+    )
     if len({(result.outcome, result.reason) for result in results}) == 1 and first.outcome is not Outcome.OK:
-        return Table(title, sentences=[first.cause], commands=tracebacks)
+        return Table(title, sentences=[first.cause], logs=logs, anchors=[slug(one.name) for one in results])
     axes = list(dict.fromkeys(axis for result in results for axis in result.params))
     columns: dict[str, Callable[[Result], str]] = {"median": median_of, "95% interval": interval_of}
     if any(result.histogram for result in results):
@@ -114,20 +120,37 @@ def _table(results: Sequence[Result], declaration: Declaration) -> Table:
         columns["host CPU"] = cpu_of
     if any(result.core_trip_ns for result in results):
         columns["cores apart"] = lambda result: f"{result.core_trip_ns} ns" if result.core_trip_ns else "any"
+    if any(result.name in spans for result in results):
+        columns["over runs"] = lambda result: spans.get(result.name, "one run")
     columns[""] = lambda result: remarks(result, declaration)
+    results = _in_axis_order(results, axes, declaration)
     rows = [
         [str(result.params.get(axis, "")) for axis in axes]
         + ([cell(result) for cell in columns.values()] if result.outcome is Outcome.OK else [result.cause])
-        for result in _in_axis_order(results, axes, declaration)
+        for result in results
     ]
-    return Table(title, [*axes, *columns], rows, commands=tracebacks)
+    return Table(
+        title, [*axes, *columns], rows, logs=logs, naming=len(axes), anchors=[slug(one.name) for one in results]
+    )
 
 
-def result_tables(results: Iterable[Result], declared: Declarations) -> list[Table]:
-    by_benchmark: dict[str, list[Result]] = {}
+def by_benchmark(results: Iterable[Result]) -> dict[str, list[Result]]:
+    groups: dict[str, list[Result]] = {}
     for result in results:
-        by_benchmark.setdefault(result.benchmark, []).append(result)
-    return [_table(group, declared[name]) for name, group in by_benchmark.items()]
+        groups.setdefault(result.benchmark, []).append(result)
+    return groups
+
+
+def result_tables(
+    results: Iterable[Result], declared: Declarations, spans: Mapping[str, str] | None = None
+) -> list[Table]:
+    return [_table(group, declared[name], spans or {}) for name, group in by_benchmark(results).items()]
+
+
+def glossary_of(declaration: Declaration, results: Sequence[Result]) -> list[tuple[str, str]]:
+    """What its axes mean, and those of their values that these results have."""
+    met = {f"{axis}={value}" for result in results for axis, value in result.params.items()}
+    return [(key, text) for key, text in declaration.glossary.items() if "=" not in key or key in met]
 
 
 def outcome_counts(results: Iterable[Result]) -> str:
@@ -144,13 +167,14 @@ def cores_moved(target: Target) -> bool:
     return not is_same_distance(*core_trip_range_ns(target) or (0, 0))
 
 
-def cautions(run: Run, target: Target) -> list[str]:
+def cautions(run: Run, target: Target, briefly: bool = False) -> list[str]:
+    """Those that are said `briefly` have no figures, and so are alike for the drivers of one run."""
     moved = (
         "The host's cores were from {:.0f} to {:.0f} ns apart, by a round trip between them, which moves most times. "
         "Each figure is from one distance: quote it too."
     )
     applying = {
-        moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
+        UNSTEADY_CORES if briefly else moved.format(*core_trip_range_ns(target) or (0, 0)): cores_moved(target),
         ALTERNATED: target.pairing == "alternated",
         "In this older record, p99, the maximum and CPU time are from all those distances.": (
             cores_moved(target) and not any(result.core_trip_ns or result.p99s_s for result in target.results)

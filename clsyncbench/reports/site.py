@@ -1,65 +1,66 @@
 """The static site."""
 
+import codecs
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import msgspec
 
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.declaration import Declaration
 from clsyncbench.model.text import printable
 from clsyncbench.model.version import __version__
 from clsyncbench.records.schema import Result
-from clsyncbench.reports import browser_data, front
-from clsyncbench.reports.archive import Archive, Snapshot, page_name
-from clsyncbench.reports.device import behaviour_tables, device_tables, provenance_table
-from clsyncbench.reports.findings import answer_table
+from clsyncbench.reports import comparison_data, front, history_data
+from clsyncbench.reports.archive import Archive, page_name
+from clsyncbench.reports.device import DeviceReport, device_reports, twin_tables
+from clsyncbench.reports.headlines import headlines_of
 from clsyncbench.reports.output import replace_files
-from clsyncbench.reports.plots import device_plots
-from clsyncbench.reports.results import cautions, outcome_counts, result_tables
+from clsyncbench.reports.plots import device_charts
+from clsyncbench.reports.results import glossary_of
 from clsyncbench.reports.tables import as_markdown
 
 ASSETS = Path(__file__).parent / "assets"
 
 
+def _chart_library() -> bytes:
+    """plotly's package carries its JavaScript, so the site needs no network."""
+    return Path(str(metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
+
+
 class _Pages:
     def __init__(self, with_asv: bool) -> None:
-        self.files = {asset.name: asset.read_bytes() for asset in ASSETS.iterdir()}
+        self.files = {asset.name: asset.read_bytes() for asset in ASSETS.iterdir()} | {"plotly.js": _chart_library()}
         self.templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
+            auto_reload=False,
         )
-        self.templates.globals.update(page_name=page_name, with_asv=with_asv, version=__version__)
-        self.templates.filters["in_words"] = in_words
+        self.templates.globals.update(
+            page_name=page_name, glossary_of=glossary_of, with_asv=with_asv, version=__version__
+        )
+        self.templates.filters.update(in_words=in_words, as_json=lambda value: msgspec.json.encode(value).decode())
 
     def add(self, path: str, template: str, **values: Any) -> None:
         page = self.templates.get_template(template).render(root="../" * path.count("/"), path=path, **values)
         self.files[path] = printable(page).encode()
 
-    def add_device(self, snapshot: Snapshot, everyone: list[Snapshot]) -> None:
-        line, results, name = snapshot.line, snapshot.results, page_name(snapshot.line)
-        plots = list(device_plots(results, snapshot.declared))
-        self.files |= {f"devices/{name}-{plot.name}.svg": plot.svg for plot in plots if plot.svg}
-        self.files[f"devices/{name}.md"] = as_markdown(device_tables(snapshot)).encode()
-        self.add(
-            f"devices/{name}.html",
-            "device.html",
-            snapshot=snapshot,
-            siblings=[
-                other for other in everyone if (other.line.machine, other.line.device) == (line.machine, line.device)
-            ],
-            counts=outcome_counts(results),
-            cautions=cautions(snapshot.run, snapshot.target),
-            answer=answer_table(results, snapshot.declared),
-            plots=plots,
-            behaviour=behaviour_tables(snapshot),
-            results=result_tables(results, snapshot.declared),
-            provenance=provenance_table(snapshot),
-        )
+    def add_data(self, name: str, value: Any) -> None:
+        """As a script, since file:// allows no fetch."""
+        self.files[f"data/{name}.js"] = b"loaded(%b, %b);\n" % (msgspec.json.encode(name), msgspec.json.encode(value))
+
+    def add_device(self, report: DeviceReport) -> None:
+        snapshot, name = report.snapshot, page_name(report.snapshot.line)
+        # A plain server names no encoding, and offers .md as a download. The mark tells browsers that it is UTF-8.
+        self.files[f"devices/{name}.md.txt"] = codecs.BOM_UTF8 + as_markdown(report.tables).encode()
+        charts = device_charts(snapshot.results, snapshot.declared)
+        self.add(f"devices/{name}.html", "device.html", snapshot=snapshot, report=report, charts=charts)
 
 
 def _measured_cases(archive: Archive) -> list[tuple[Declaration, list[Result]]]:
@@ -70,24 +71,32 @@ def _measured_cases(archive: Archive) -> list[tuple[Declaration, list[Result]]]:
 
 
 def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -> None:
-    current, pages = archive.current, _Pages(with_asv=bool(asv_files))
-    for snapshot in current:
-        pages.add_device(snapshot, current)
-    measured, methods = _measured_cases(archive), front.newest_methods(current)
-    headlines = front.headlines_of(declaration for declaration, _ in measured)
+    current, pages, measured = archive.current, _Pages(with_asv=bool(asv_files)), _measured_cases(archive)
+    for report in device_reports(current):
+        pages.add_device(report)
+    headlines = headlines_of(declaration for declaration, _ in measured)
+    rows = front.headline_rows(current, headlines)
     pages.add(
         "index.html",
         "front.html",
-        rows=[(one, front.headline_figures(one, headlines), front.marks(one, headlines, methods)) for one in current],
+        rows=rows,
         headlines=headlines,
+        charts=front.family_charts(rows, headlines),
+        twins=[table for _, table in twin_tables(current)],
         regressions=front.regression_table(archive),
         measured=front.measured_table(archive),
     )
-    pages.add("compare.html", "compare.html")
-    pages.files["data/comparison.js"] = browser_data.as_script("comparison", browser_data.comparison(archive))
-    pages.add("history.html", "history.html", snapshots=current)
-    for records in archive.machines.values():
-        for name, data in browser_data.histories(records.history).items():
-            pages.files[f"data/history-{name}.js"] = browser_data.as_script("lineHistory", data)
+    pages.add("compare.html", "compare.html", most_judged=comparison_data.MAX_JUDGED_TOGETHER)
+    columns, verdicts = comparison_data.comparison(archive)
+    pages.add_data("comparison", columns)
+    for baseline, judged in verdicts.items():
+        pages.add_data(f"verdicts-{baseline}", judged)
+    ranks = {}
+    for machine, records in archive.machines.items():
+        for name, data in history_data.histories(records.history, archive.judgements[machine]).items():
+            pages.add_data(f"history-{name}", data)
+            ranks[name] = max((case["rank"] for case in data["cases"].values()), default=0)
+    opening = max((page_name(snapshot.line) for snapshot in current), key=ranks.__getitem__, default="")
+    pages.add("history.html", "history.html", snapshots=current, opening=opening)
     pages.add("catalogue.html", "catalogue.html", benchmarks=measured)
     replace_files(output, {**pages.files, **asv_files})

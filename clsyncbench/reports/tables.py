@@ -8,17 +8,28 @@ from clsyncbench.model.text import markdown, one_line, printable
 
 @dataclass(frozen=True)
 class Table:
-    """A row may be short: its last cell, a reason, then takes the room of the missing ones."""
+    """A row may be short: its last cell, a reason, then takes the room of the missing ones.
+
+    The first `naming` cells of a row say what it is about. On a page, `anchors` give the rows their addresses, and the
+    `logs`, each with a title, are folded away.
+    """
 
     title: str
     headers: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     sentences: Sequence[str] = ()
     commands: Sequence[str] = ()  # Shown as they are, line by line.
+    logs: Sequence[tuple[str, str]] = ()
+    naming: int = 1
+    anchors: Sequence[str] = ()
 
 
 def _verbatim(table: Table) -> list[str]:
-    return [line for command in table.commands for line in printable(command).splitlines()]
+    return [
+        line
+        for command in (*table.commands, *(text for _, text in table.logs))
+        for line in printable(command).splitlines()
+    ]
 
 
 def _plain(table: Table) -> str:
@@ -49,7 +60,7 @@ def _marked_down(table: Table, level: int) -> str:
             *([*map(markdown, row)] for row in table.rows),
         ]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    if table.commands:
+    if table.commands or table.logs:
         parts.append("\n".join(f"    {line}" for line in _verbatim(table)))
     return "\n\n".join(parts)
 

@@ -1,7 +1,9 @@
 """Verdicts as tables, as JSON and as JUnit XML."""
 
+import statistics
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,6 +14,8 @@ from clsyncbench.model.text import printable
 from clsyncbench.reports import units
 from clsyncbench.reports.tables import Table
 from clsyncbench.verdicts.judgement import MEDIAN, Judgement, Verdict
+
+MIN_WIDESPREAD, MIN_WIDESPREAD_SHARE, STANDS_OUT = 10, 0.25, 1.5
 
 
 def _by_subject(judgements: Sequence[Judgement]) -> dict[str, list[Judgement]]:
@@ -49,6 +53,41 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def _as_one(alike: Sequence[Judgement], group: Sequence[Judgement]) -> list[Judgement]:
+    """Cases that are far worse than the rest stay findings of their own."""
+    worst, timed = (
+        alike[0],
+        sum(one.outcome is not None and not one.control for one in group if one.is_regression or one.measure),
+    )
+    if worst.verdict is not Verdict.SLOWER:
+        return [replace(worst, case=f"{worst.case} and {len(alike) - 1} more cases")]
+    if len(alike) < MIN_WIDESPREAD_SHARE * timed:
+        return list(alike)
+    typical = statistics.median(one.ratio or 1 for one in alike)
+    apart = [one for one in alike if (one.ratio or 1) > STANDS_OUT * typical]
+    rest = [one for one in alike if (one.ratio or 1) <= STANDS_OUT * typical]
+    is_host = any(one.control and one.verdict is Verdict.SLOWER for one in group)
+    cause = "so is the control, which uses no driver: the whole host is slower" if is_host else "look for one cause"
+    reason = f"the ratio is their median; the worst is {rest[0].case}; {cause}"
+    whole = Judgement(worst.subject, f"{len(rest)} cases together", Verdict.SLOWER, typical, reason=reason)
+    told = {name: getattr(rest[0], name) for name in ("since", "rerun", "bisect", "inspect", "builds")}
+    also = next((part for part in rest[0].reason.split("; ") if part.startswith("also changed")), "")
+    return [*apart, replace(whole, **told).saying(also)]
+
+
+def as_findings(judgements: Sequence[Judgement]) -> list[Judgement]:
+    """Many cases that went wrong in one way, and at one time, are one finding."""
+    findings = []
+    for group in _by_subject(judgements).values():
+        alike: dict[object, list[Judgement]] = {}
+        for one in group:
+            way = one.verdict, one.since, one.verdict is Verdict.SLOWER or one.outcome
+            alike.setdefault(way if one.is_regression and one.case else id(one), []).append(one)
+        for some in alike.values():
+            findings += _as_one(some, group) if len(some) >= MIN_WIDESPREAD else some
+    return findings
+
+
 def headline(judgements: Sequence[Judgement]) -> str:
     """Never "No regression" without saying among how many cases, and never for none."""
     regressions = sum(judgement.is_regression for judgement in judgements)
@@ -58,7 +97,9 @@ def headline(judgements: Sequence[Judgement]) -> str:
     ]
     decided = sum(judgement.is_decided for judgement in cases)
     if regressions:
-        return f"{_counted(regressions, 'regression')}. {decided} of {_counted(len(cases), 'case')} decided."
+        findings = sum(one.is_regression for one in as_findings(judgements))
+        extent = f", in {regressions} cases" if findings < regressions else ""
+        return f"{_counted(findings, 'regression')}{extent}. {decided} of {_counted(len(cases), 'case')} decided."
     if not cases:
         return "Nothing was decided: no new failure, but no case gave a figure to judge."
     if not decided:
@@ -108,10 +149,20 @@ def _command_tables(groups: Collection[Sequence[Judgement]]) -> list[Table]:
 
 def verdict_tables(title: str, judgements: Sequence[Judgement], notes: Sequence[str], every_case: bool) -> list[Table]:
     tables, groups = [Table(title, sentences=[headline(judgements), *dict.fromkeys(notes)])], _by_subject(judgements)
+    told = []
     for subject, group in groups.items():
-        shown = [one for one in group if _is_news(one) or (every_case and one.verdict is not Verdict.UNJUDGED)]
+        findings = group if every_case else as_findings(group)
+        # Beside a slowdown of most cases, those that only look slower are no news.
+        is_widespread = len(findings) < len(group)
+        shown = [
+            one
+            for one in findings
+            if (_is_news(one) and not (is_widespread and one.suspicious))
+            or (every_case and one.verdict is not Verdict.UNJUDGED)
+        ]
         tables.append(judgement_table(subject, shown, _group_sentences(group, shown)))
-    return tables + _command_tables(groups.values())
+        told.append(shown)
+    return tables + _command_tables(told)
 
 
 def as_dicts(judgements: Sequence[Judgement]) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from clsyncbench.model.declaration import Tag
@@ -74,9 +75,9 @@ def _at_published_distance(result: Result) -> Result:
     return (
         result
         if chosen is None
-        else replace(
+        else msgspec.structs.replace(
             result,
-            medians_s=tuple(np.array(result.medians_s)[chosen]),
+            medians_s=tuple(np.array(result.medians_s)[chosen].tolist()),
             core_trips_ns=(),
             p99s_s=(),
             cpus_s=(),

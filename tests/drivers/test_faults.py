@@ -51,7 +51,7 @@ FAULTS = {
     ),
     "ring out of step": (
         miscompile(
-            "    if (!taken.valid)\n        atomic_inc(&ring[BROKEN]);",
+            "    if (!taken.valid)\n        device_add(&ring[BROKEN], 1);",
             "if (taken.ticket == 3 * ring[MASK] / 2 + 9) ring[BROKEN] = 1;",
         ),
         RING,
@@ -123,7 +123,7 @@ FAULTS = {
         "exactly once",
     ),
     "never full": (
-        miscompile("atomic_add(&status[REFUSED], GROUP_PACKETS);", ";"),
+        miscompile("device_add(&status[REFUSED], GROUP_PACKETS);", ";"),
         RING,
         "wrong",
         "were due",
@@ -239,7 +239,7 @@ def test_a_fault_in_one_order_of_calls_fails_no_case_that_uses_the_other(user, p
 
 def test_a_wait_that_is_merely_slow_makes_nothing_wrong(user, plant):
     rows = user.measure(plant("SLOW_FINISH", PERCENT=300), "roundtrip.(launch|chain|user_event)")
-    assert sum(row["outcome"] == "ok" for row in rows.values()) == 13
+    assert sum(row["outcome"] == "ok" for row in rows.values()) == 14
 
 
 @pytest.mark.parametrize(

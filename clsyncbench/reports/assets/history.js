@@ -1,114 +1,119 @@
 "use strict";
-
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [880, 280, 70, 30, 26, 34];
-const [BLUE, ORANGE, GREY] = ["#0072b2", "#d55e00", "#e3e3e3"];
-const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"], [1e-12, "ps"]];
-const MOST_LABELS = 6;
-
-let shownUnit = "seconds"; // A plain asv benchmark may track anything.
-
-function duration(seconds, digits = 2) {
-  if (shownUnit !== "seconds") return `${rounded(seconds, 3)}`;
-  const [size, unit] = TIME_UNITS.find(([size]) => seconds >= 0.995 * size) ?? TIME_UNITS.at(-1);
-  return seconds ? `${rounded(seconds / size, digits)} ${unit}` : "0";
-}
-
+const [BARS, RUNS_AT_A_GLANCE] = ["▁▂▃▄▅▆▇█", 20];
 const dateOf = (id) => id.replace(/(....)(..)(..)T(..)(..).*/, "$1-$2-$3 $4:$5");
-const hinted = (tag, attributes, hint, text = "") => element(tag, attributes, text, element("title", {}, hint));
+// What the run-by-run chart has for each place along its axis, and the place that is being read.
+let [captions, pointed] = [[], 0];
 
-// The axis starts at zero, so that noise does not look like a step.
-function chart(labels, largest, description) {
-  const power = 10 ** Math.floor(Math.log10(largest / 4));
-  const tick = power * [1, 2, 5, 10].find((factor) => 5 * factor * power >= largest * 1.05);
-  const ticks = Math.ceil((largest * 1.05) / tick);
-  const x = (index) => LEFT + ((index + 0.5) * (WIDTH - LEFT - RIGHT)) / labels.length;
-  const y = (seconds) => HEIGHT - BOTTOM - (seconds / (ticks * tick)) * (HEIGHT - TOP - BOTTOM);
-  const svg = element("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": description });
-  for (let step = 0; step <= ticks; step++) {
-    svg.append(element("line", { x1: LEFT, x2: WIDTH - RIGHT, y1: y(step * tick), y2: y(step * tick), stroke: GREY }));
-    svg.append(element("text", { x: LEFT - 8, y: y(step * tick) + 4, "text-anchor": "end" }, duration(step * tick)));
-  }
-  const every = Math.ceil(labels.length / MOST_LABELS);
-  labels.forEach((label, index) => {
-    if (index % every === 0) svg.append(element("text", { x: x(index), y: HEIGHT - 12, "text-anchor": "middle" }, label.slice(0, 22)));
-  });
-  return { svg, x, y };
+function sparkline(medians) {
+  const recent = medians.slice(-RUNS_AT_A_GLANCE);
+  const most = Math.max(...recent);
+  return recent.map((median) => BARS[Math.round((median / most) * (BARS.length - 1))]).join("");
 }
 
-function drawNights(series, { runs, changes }) {
+function pointAt(place) {
+  pointed = Math.max(0, Math.min(captions.length - 1, place));
+  byId("point").textContent = captions[pointed];
+  const marked = { type: "rect", x0: pointed - 0.4, x1: pointed + 0.4, yref: "paper", y0: 0, y1: 1, layer: "below", fillcolor: "#8883", line: { width: 0 } };
+  const plot = byId("nights").firstChild;
+  Plotly.relayout(plot, { shapes: [...plot.layout.shapes.filter((shape) => shape.type === "line"), marked] });
+}
+
+function drawRuns(name, series, { runs, changes }) {
   const numbers = Object.keys(runs).map(Number);
   const places = new Map(numbers.map((number, place) => [number, place]));
-  const largest = series.highs.reduce((a, b) => Math.max(a, b));
-  const { svg, x, y } = chart(numbers.map((number) => dateOf(runs[number][0])), largest, "Median of each run");
-  const at = (number) => x(places.get(number));
-  for (const [number, change] of changes) {
-    const edge = (at(number) + x(places.get(number) - 1)) / 2;
-    svg.append(hinted("line", { class: "change", x1: edge, x2: edge, y1: TOP, y2: y(0), stroke: "#59616b", "stroke-dasharray": "5 4" }, change));
-    if (changes.length <= 3) svg.append(element("text", { x: edge, y: TOP - 8, "text-anchor": "middle" }, change.slice(0, 44)));
+  const medians = new Map(series.runs.map((number, index) => [number, series.medians[index]]));
+  const gaps = new Map(series.gaps);
+  const figureOf = (number) => (medians.has(number) ? inUnits(medians.get(number), series.unit) : (gaps.get(number) ?? "no figure here"));
+  captions = numbers.map((number) => {
+    const [id, version, label, commit] = runs[number];
+    const facts = [`run ${id}`, label && `label ${label}`, `${dateOf(id)} UTC`, commit ? `commit ${commit}` : `driver ${version}`];
+    return `${figureOf(number)}: ${facts.filter(Boolean).join(", ")}`;
+  });
+  const all = [
+    { name: "median", points: series.runs.map((number, index) => [places.get(number), series.medians[index], series.lows[index], series.highs[index], " "]) },
+    { name: "no number", points: series.gaps.map(([number]) => [places.get(number), 0, null, null, " "]) },
+    { name: "a step", points: series.steps.map(([number]) => [places.get(number), medians.get(number), null, null, " "]) },
+  ];
+  const plot = draw(byId("nights"), {
+    id: "history",
+    title: `${name}: ${byId("line").selectedOptions[0].text}`,
+    names: numbers.map((number) => runs[number][3].slice(0, 10) || dateOf(runs[number][0]).slice(0, 10)),
+    y: { label: series.unit === "seconds" ? `time per ${series.per}` : series.unit, unit: series.unit },
+    series: all.filter(({ points }) => points.length),
+    dividers: changes.map(([number]) => places.get(number) - 0.5),
+    isUnjoined: ["no number", "a step"],
+    isQuiet: true,
+  });
+  for (const event of ["plotly_hover", "plotly_click"]) {
+    plot.removeAllListeners(event);
+    plot.on(event, ({ points }) => points[0].x !== pointed && pointAt(points[0].x));
   }
-  const points = series.runs.map((number, index) => [at(number), y(series.medians[index])]);
-  svg.append(element("polyline", { points: points.join(" "), fill: "none", stroke: BLUE }));
-  series.runs.forEach((number, index) => {
-    svg.append(element("line", { x1: at(number), x2: at(number), y1: y(series.lows[index]), y2: y(series.highs[index]), stroke: BLUE, opacity: 0.35 }));
-    const hint = `${duration(series.medians[index])} in run ${runs[number][0]}, driver ${runs[number][1]}`;
-    svg.append(hinted("circle", { cx: points[index][0], cy: points[index][1], r: points.length > 150 ? 1.5 : 3.5, fill: BLUE }, hint));
-  });
-  const sign = (number, height, text, hint) =>
-    svg.append(hinted("text", { x: at(number), y: height + 6, "text-anchor": "middle", style: `fill: ${ORANGE}; font-size: 20px` }, hint, text));
-  for (const [number, ratio] of series.steps) sign(number, points[series.runs.indexOf(number)][1], "◆", `${rounded(ratio, 3)}×`);
-  for (const [number, outcome] of series.gaps) sign(number, y(0), "×", outcome);
-  return svg;
+  pointAt(numbers.length - 1);
 }
 
-function drawVersions(versions) {
-  const largest = versions.reduce((most, entry) => Math.max(most, entry[3]), 0);
-  const { svg, x, y } = chart(versions.map(([version]) => version), largest, "Median of each driver version");
-  versions.forEach(([version, median, least, most, count], index) => {
-    svg.append(element("line", { x1: x(index), x2: x(index), y1: y(least), y2: y(most), stroke: BLUE }));
-    svg.append(hinted("circle", { cx: x(index), cy: y(median), r: 4, fill: BLUE }, `${version}: ${duration(median)} over ${count} runs`));
-    if (versions.length <= 12) svg.append(element("text", { x: x(index) + 8, y: y(median) + 4 }, duration(median)));
-  });
-  return svg;
+function drawVersions(name, { versions, unit, per }) {
+  const points = versions.map(([, median, low, high, count], place) => [place, median, low, high, `${inUnits(median, unit)}, over ${count} runs`]);
+  const y = { label: unit === "seconds" ? `time per ${per}` : unit, unit };
+  draw(byId("versions"), versions.length ? { id: "versions", title: name, names: versions.map(([version]) => version), y, series: [{ name: "median", points }] } : null);
 }
 
-function drawCase() {
-  const data = window.lineHistory;
-  const name = byId("case").value;
-  const series = data.cases[name];
-  const why = () => element("p", { class: "caution" }, series.reason || "It has only --quick or --soak runs, which are left out here.");
-  shownUnit = series.unit;
-  const what = series.unit === "seconds" ? `Time per ${series.per}` : `In ${series.unit}`;
+function showCase(line, name) {
+  const series = line.cases[name];
   const distance = series.trip ? ` So are processes that did not meet the host's cores about ${series.trip} ns apart.` : "";
-  byId("about").textContent = `${what}, method version ${series.method}. Other method versions and --quick runs are left out.${distance}`;
-  byId("nights").replaceChildren(series.runs.length ? drawNights(series, data) : why());
-  byId("versions").replaceChildren(series.versions.length ? drawVersions(series.versions) : why());
+  byId("case").textContent = name;
+  byId("about").textContent = `Method version ${series.method}. Other method versions and --quick runs are left out.${distance}`;
+  for (const row of byId("glance").tBodies[0].rows) row.toggleAttribute("aria-current", row.dataset.case === name);
+  if (series.runs.length) {
+    drawRuns(name, series, line);
+  } else {
+    draw(byId("nights"), null);
+    byId("point").textContent = series.reason || "It has only --quick or --soak runs, which are left out here.";
+  }
+  drawVersions(name, series);
   const events = [
-    ...data.changes.map(([number, change]) => [number, `driver ${change}`]),
+    ...line.changes.map(([number, change]) => [number, `driver ${change}`]),
     ...series.edits.map((number) => [number, "the case's own code or kernel changed"]),
     ...series.steps.map(([number, ratio]) => [number, `a step to ${rounded(ratio, 3)}× the time`]),
   ].sort((a, b) => b[0] - a[0]);
-  byId("events").replaceChildren(...events.slice(0, 20).map(([number, text]) => element("li", {}, `${dateOf(data.runs[number][0])}: ${text}`)));
-  remember({ line: byId("line").value, case: name });
+  byId("events").replaceChildren(...events.slice(0, 20).map(([number, text]) => element("li", {}, `${dateOf(line.runs[number][0])}: ${text}`)));
 }
 
-function showLine() {
-  const { cases } = window.lineHistory;
-  byId("case").replaceChildren(...Object.keys(cases).map((name) => new Option(name, name, false, name === query.get("case"))));
-  const links = Object.keys(cases)
-    .filter((name) => cases[name].steps.length)
-    .map((name) => element("li", {}, element("a", { href: `?${new URLSearchParams({ line: byId("line").value, case: name })}` }, name)));
-  byId("stepped").replaceChildren(...(links.length ? links : [element("li", {}, "None. A step shows once it has three runs on each side.")]));
-  drawCase();
+function rowOf(line, name) {
+  const series = line.cases[name];
+  const link = element("a", { href: `?${new URLSearchParams({ line: byId("line").value, case: name })}` }, name);
+  link.onclick = (event) => {
+    event.preventDefault();
+    remember({ case: name });
+    tell();
+    byId("one-case").hidden = false;
+    showCase(line, name);
+  };
+  const cells = [["spark", sparkline(series.medians)], [series.verdict, series.verdict], ["prose", series.news]];
+  return element("tr", { "data-case": name }, element("th", { scope: "row" }, link), ...cells.map(([style, text]) => element("td", { class: style }, text)));
 }
 
-function loadLine() {
-  const script = element("script", { src: `data/history-${byId("line").value}.js` });
-  script.async = false; // In order, so that the last choice wins.
-  script.onload = showLine;
-  document.body.append(script);
+async function showLine() {
+  const chosen = byId("line").value;
+  remember({ line: chosen });
+  byId("loaded").hidden = true;
+  const line = await load(`history-${chosen}`).catch((error) => tell(error.message));
+  if (!line || chosen !== byId("line").value) return;
+  const names = Object.keys(line.cases).sort((a, b) => line.cases[b].rank - line.cases[a].rank);
+  const name = query.get("case") ?? (byId("case").textContent || names[0]);
+  const isThere = Object.hasOwn(line.cases, name);
+  byId("glance").tBodies[0].replaceChildren(...names.map((one) => rowOf(line, one)));
+  [byId("loaded").hidden, byId("one-case").hidden] = [false, !isThere];
+  tell(!isThere && `This device and driver have no history of ${name}. Choose a case below.`);
+  if (isThere) showCase(line, name);
 }
 
-if ([...byId("line").options].some((option) => option.value === query.get("line"))) byId("line").value = query.get("line");
-byId("line").onchange = loadLine;
-byId("case").onchange = drawCase;
-if (byId("line").value) loadLine();
+byId("line").onchange = showLine;
+byId("nights").onkeydown = (event) => {
+  const place = { ArrowLeft: pointed - 1, ArrowRight: pointed + 1, Home: 0, End: Infinity }[event.key];
+  if (place === undefined) return;
+  event.preventDefault();
+  pointAt(place);
+};
+if (query.has("line")) byId("line").value = query.get("line");
+if (byId("line").value) showLine();
+else tell(query.has("line") ? "This address names a device or driver that the site does not have. Choose one above." : "No device has a history yet.");

@@ -1,4 +1,4 @@
-"""What the comparison and history pages draw from. It is loaded as scripts, since file:// allows no fetch."""
+"""What the History page draws from."""
 
 import math
 import statistics
@@ -7,65 +7,26 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from clsyncbench.model.declaration import Tag
-from clsyncbench.model.text import slug
 from clsyncbench.records.identity import driver_family
 from clsyncbench.records.published import short
 from clsyncbench.records.registry import HistoryKey
-from clsyncbench.records.schema import Result
-from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
-from clsyncbench.reports.results import median_of
-from clsyncbench.stats.distance import SAME_FACTOR, nearest_met
+from clsyncbench.reports import units
+from clsyncbench.reports.archive import page_name
+from clsyncbench.reports.verdicts import explanation, ratio_of
+from clsyncbench.stats.distance import nearest_met
 from clsyncbench.stats.intervals import interval_rank
-from clsyncbench.verdicts.check import ERROR_RATE
+from clsyncbench.verdicts.check import ERROR_RATE, subject_of
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
-from clsyncbench.verdicts.judgement import MIN_RATIO
+from clsyncbench.verdicts.judgement import MIN_RATIO, Judgement, Verdict
 from clsyncbench.verdicts.timeline import MIN_HISTORY, Rules, by_distance
 
 # The share of a case's processes that must have met a distance between cores for its history to be drawn there.
 MIN_DISTANCE_SHARE = 0.3
-
-
-def as_script(name: str, value: Any) -> bytes:
-    return b"window." + name.encode() + b" = " + msgspec.json.encode(value) + b";\n"
-
-
-def _cell(result: Result) -> dict[str, Any]:
-    if result.figure is None:
-        return {"text": result.cause}
-    numbers = {"median": result.figure, "low": result.ci_low_s, "high": result.ci_high_s, "trip": result.core_trip_ns}
-    return {"text": median_of(result), "version": result.version, "source": result.source, **numbers}
-
-
-def column_id(snapshot: Snapshot) -> str:
-    return slug(snapshot.title)
-
-
-def comparison(archive: Archive) -> dict[str, Any]:
-    snapshots = sorted(
-        (snapshot for kept in archive.snapshots.values() for snapshot in kept.values()), key=in_reading_order
-    )
-    newest_of_each = {(s.line.machine, s.line.device): s for s in archive.current if s.run.mode == "default"}
-    opening = [*newest_of_each.values()] if len(newest_of_each) > 1 else archive.current
-    return {
-        "sameDistance": SAME_FACTOR,
-        "opening": [column_id(snapshot) for snapshot in opening[:3]],
-        "cases": {result.name: result.per for snapshot in snapshots for result in snapshot.results},
-        "columns": [
-            {
-                "id": column_id(snapshot),
-                "title": snapshot.title,
-                "kind": snapshot.target.device.kind,
-                "machine": snapshot.line.machine,
-                "mode": snapshot.run.mode,
-                "cells": {result.name: _cell(result) for result in snapshot.results},
-            }
-            for snapshot in snapshots
-        ],
-    }
+# A step within so many runs is news.
+RECENT_RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -143,12 +104,26 @@ def _case_data(case: CaseHistory, curve: _Curve, trip_ns: float) -> dict[str, An
     }
 
 
+def _news(judgement: Judgement | None, curve: _Curve) -> dict[str, Any]:
+    """`check`'s verdict on the newest run, or else a recent step. A higher `rank` is larger news."""
+    ratio, verdict = (judgement.ratio, str(judgement.verdict)) if judgement else (None, "")
+    said = [ratio_of(judgement), explanation(judgement)] if judgement else ["not in the newest run"]
+    is_change = judgement and judgement.verdict in (Verdict.SLOWER, Verdict.FASTER)
+    recent = [step for run, step in curve.steps if run in curve.runs[-RECENT_RUNS:]]
+    if recent and not is_change:
+        ratio, is_change, said = recent[-1], True, [f"a recent step to {units.ratio(recent[-1])} the time", *said]
+    size = abs(math.log(ratio or 1))
+    is_failure = judgement and judgement.is_regression and not ratio
+    rank = 2 if is_failure else bool(is_change) + size / (1 + size)
+    return {"verdict": verdict, "news": "; ".join(filter(None, said)), "rank": short(rank)}
+
+
 def _changes(device: DeviceHistory) -> list[tuple[int, str]]:
     steps = ((number, build.change_from(before)) for (_, before), (number, build) in pairwise(device.builds.items()))
     return [(number, change) for number, change in steps if change]
 
 
-def histories(history: History) -> dict[str, dict[str, Any]]:
+def histories(history: History, judgements: Sequence[Judgement]) -> dict[str, dict[str, Any]]:
     """By the name of each device and driver's page."""
     families: dict[tuple[str, str, int, str], dict[HistoryKey, DeviceHistory]] = {}
     pages: dict[str, dict[str, Any]] = {}
@@ -157,8 +132,12 @@ def histories(history: History) -> dict[str, dict[str, Any]]:
         families.setdefault((key.device, driver_family(info), info.address_bits, str(device.target.variables)), {})[
             key
         ] = device
-        runs = {number: [history.runs[number].id, build.version] for number, build in device.builds.items()}
+        runs = {
+            number: [history.runs[number].id, build.version, build.label, build.commit]
+            for number, build in device.builds.items()
+        }
         pages[page_name(key)] = {"runs": runs, "changes": _changes(device), "cases": {}}
+    judged = {(one.subject, one.case): one for one in judgements}
     rules = Rules(ERROR_RATE / max(1, sum(len(device.cases) for device in history.devices.values())), MIN_RATIO)
     for devices in families.values():
         names = {key: pages[page_name(key)]["cases"] for key in devices}
@@ -169,5 +148,6 @@ def histories(history: History) -> dict[str, dict[str, Any]]:
             drawn = [(devices[key], cases[key], curve) for key, curve in curves.items() if curve.runs]
             versions = _by_version(drawn) if drawn else []
             for key, case in cases.items():
-                names[key][case.latest.name] = {**_case_data(case, curves[key], trip_ns), "versions": versions}
+                news = _news(judged.get((subject_of(key), case.latest.name)), curves[key])
+                names[key][case.latest.name] = {**_case_data(case, curves[key], trip_ns), **news, "versions": versions}
     return pages

@@ -1,0 +1,92 @@
+"""What the Compare page draws from. Its verdicts are made here, by the function that `compare --runs` calls."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from clsyncbench.model.text import slug
+from clsyncbench.records.published import short
+from clsyncbench.records.schema import Result
+from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
+from clsyncbench.reports.results import median_of
+from clsyncbench.reports.verdicts import explanation, figures_of
+from clsyncbench.stats.distance import SAME_FACTOR
+from clsyncbench.verdicts.comparison import judge_pair
+from clsyncbench.verdicts.judgement import MEDIAN, MIN_RATIO
+
+# Every pair takes time to judge, and their number grows with the square.
+MAX_JUDGED_TOGETHER = 12
+
+
+def column_id(snapshot: Snapshot) -> str:
+    return slug(snapshot.title)
+
+
+def _cell(result: Result) -> dict[str, Any]:
+    if result.figure is None:
+        return {"text": result.cause}
+    numbers = {"median": result.figure, "low": result.ci_low_s, "high": result.ci_high_s, "trip": result.core_trip_ns}
+    return {
+        "text": median_of(result),
+        "version": result.version,
+        "source": result.source,
+        "note": result.note,
+        **numbers,
+    }
+
+
+def _judged_pairs(archive: Archive) -> Iterator[tuple[Snapshot, Snapshot]]:
+    """The builds of each driver, the drivers of each device, and if they are few, all devices."""
+    groups = [list(kept.values()) for kept in archive.snapshots.values()]
+    by_device: dict[tuple[str, str], list[Snapshot]] = {}
+    for snapshot in (current := archive.current):
+        by_device.setdefault((snapshot.line.machine, snapshot.line.device), []).append(snapshot)
+    groups += [group for group in (current, *by_device.values()) if len(group) <= MAX_JUDGED_TOGETHER]
+    pairs = {(id(old), id(new)): (old, new) for group in groups for old, new in itertools.permutations(group, 2)}
+    return (pair for pair in pairs.values() if pair[0].run.mode == pair[1].run.mode)
+
+
+def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[str, Sequence[object]]:
+    keys = [key for key in new.by_key if key in old.by_key]
+    same_machine = (old.line.machine, old.run.host.cpu) == (new.line.machine, new.run.host.cpu)
+    verdicts: dict[str, Sequence[object]] = {}
+    for key in keys:
+        before, after, (_, group) = old.by_key[key], new.by_key[key], new.origins[key]
+        paired = old.origins[key] == new.origins[key] and group != 0
+        one = judge_pair("", before, after, new.declared, len(keys), MIN_RATIO, paired, same_machine)
+        further = figures_of(one) if one.measure not in ("", MEDIAN.name) else ""
+        ratios = (ratio and short(ratio) for ratio in (one.ratio, one.low, one.high))
+        verdicts[names[key]] = one.verdict, *ratios, "; ".join(filter(None, (further, explanation(one)))), paired
+    return verdicts
+
+
+def comparison(archive: Archive) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The columns, and for each as the baseline the verdicts on the others."""
+    snapshots = sorted((one for kept in archive.snapshots.values() for one in kept.values()), key=in_reading_order)
+    cases = {key: result for snapshot in snapshots for key, result in snapshot.by_key.items()}
+    names = {key: result.name for key, result in cases.items()}
+    verdicts: dict[str, dict[str, Any]] = {}
+    for old, new in _judged_pairs(archive):
+        verdicts.setdefault(column_id(old), {})[column_id(new)] = _verdicts(old, new, names)
+    newest_of_each = {(s.line.machine, s.line.device): s for s in archive.current if s.run.mode == "default"}
+    opening = [*newest_of_each.values()] if len(newest_of_each) > 1 else archive.current
+    columns = [
+        {
+            "id": column_id(snapshot),
+            "title": snapshot.title,
+            "page": page_name(snapshot.line),
+            "kind": snapshot.target.device.kind,
+            "machine": snapshot.line.machine,
+            "mode": snapshot.run.mode,
+            "hasVerdicts": column_id(snapshot) in verdicts,
+            "cells": {names[key]: _cell(result) for key, result in zip(snapshot.by_key, snapshot.results, strict=True)},
+        }
+        for snapshot in snapshots
+    ]
+    data = {
+        "sameDistance": SAME_FACTOR,
+        "opening": [column_id(snapshot) for snapshot in opening[:3]],
+        "cases": {one.name: {"per": one.per, "unit": one.unit, "benchmark": one.benchmark} for one in cases.values()},
+        "columns": columns,
+    }
+    return data, verdicts
