@@ -1,7 +1,7 @@
 """What the Compare page draws from. Its verdicts are made here, by the function that `compare --runs` calls."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from clsyncbench.model.text import slug
@@ -14,8 +14,8 @@ from clsyncbench.stats.distance import SAME_FACTOR
 from clsyncbench.verdicts.comparison import judge_pair
 from clsyncbench.verdicts.judgement import MEDIAN, MIN_RATIO
 
-# Every pair takes time to judge, and their number grows with the square.
-MAX_JUDGED_TOGETHER = 12
+# A pair takes about 40 ms to judge, and their number grows with the square of the devices'. This allows for 16.
+MAX_JUDGED_PAIRS = 240
 
 
 def column_id(snapshot: Snapshot) -> str:
@@ -35,15 +35,19 @@ def _cell(result: Result) -> dict[str, Any]:
     }
 
 
-def _judged_pairs(archive: Archive) -> Iterator[tuple[Snapshot, Snapshot]]:
-    """The builds of each driver, the drivers of each device, and if they are few, all devices."""
-    groups = [list(kept.values()) for kept in archive.snapshots.values()]
+def _judged_pairs(archive: Archive) -> Iterable[tuple[Snapshot, Snapshot]]:
+    """Each sort of pair is judged whole or not at all, the most wanted first."""
+    builds = [list(kept.values()) for kept in archive.snapshots.values()]
     by_device: dict[tuple[str, str], list[Snapshot]] = {}
     for snapshot in (current := archive.current):
         by_device.setdefault((snapshot.line.machine, snapshot.line.device), []).append(snapshot)
-    groups += [group for group in (current, *by_device.values()) if len(group) <= MAX_JUDGED_TOGETHER]
-    pairs = {(id(old), id(new)): (old, new) for group in groups for old, new in itertools.permutations(group, 2)}
-    return (pair for pair in pairs.values() if pair[0].run.mode == pair[1].run.mode)
+    judged: dict[tuple[int, int], tuple[Snapshot, Snapshot]] = {}
+    for groups in (by_device.values(), [current], builds):
+        pairs = (pair for group in groups for pair in itertools.permutations(group, 2))
+        alike = itertools.islice((pair for pair in pairs if pair[0].run.mode == pair[1].run.mode), MAX_JUDGED_PAIRS + 1)
+        if len(more := judged | {(id(old), id(new)): (old, new) for old, new in alike}) <= MAX_JUDGED_PAIRS:
+            judged = more
+    return judged.values()
 
 
 def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[str, Sequence[object]]:

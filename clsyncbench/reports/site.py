@@ -86,7 +86,7 @@ def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -
         regressions=front.regression_table(archive),
         measured=front.measured_table(archive),
     )
-    pages.add("compare.html", "compare.html", most_judged=comparison_data.MAX_JUDGED_TOGETHER)
+    pages.add("compare.html", "compare.html", most_judged=comparison_data.MAX_JUDGED_PAIRS)
     columns, verdicts = comparison_data.comparison(archive)
     pages.add_data("comparison", columns)
     for baseline, judged in verdicts.items():
