@@ -78,7 +78,7 @@ PINGPONG = (
     | axis("bits", "The width of the word")
 )
 SLOTS = MEMORY | axis("slots", "How many ping-pongs run at once, each with a work-item and a cache line of its own")
-PAYLOAD = MEMORY | axis("bytes", "The data that goes to the kernel and back in each round trip")
+PAYLOAD_BYTES = axis("bytes", "The data that goes to the kernel and back in each round trip")
 PACKET_BYTES = axis("bytes", "The size of a packet")
 PACKETS = (
     PACKET_BYTES
@@ -134,3 +134,24 @@ MEETING = axis(
     barrier="They spin at a barrier built on atomics",
     relaunch="The kernel ends, and the next one starts",
 )
+LITMUS = axis(
+    "test",
+    "What the weak result would show",
+    message_passing="A flag is seen before the data that was written ahead of it",
+    store_buffering="A load passes an earlier store",
+    load_buffering="A store passes an earlier load",
+    coherence="Of two loads from one word, the later gives the older value",
+) | axis(
+    "order",
+    "The memory order of the four accesses",
+    relaxed="None, which forbids only the weak result of coherence",
+    acq_rel="Acquire and release, which allow only that of store buffering",
+    seq_cst="Sequentially consistent, which allows none",
+    fence="Relaxed, with a sequentially consistent fence between each side's two. That allows none.",
+)
+BUSY = axis(
+    "busy", "How much of the device the other kernel takes", one="One work-group", all="Every compute unit"
+) | axis(
+    "priority", "That of the timed launch's queue", default="As the other queue's", high="CL_QUEUE_PRIORITY_HIGH_KHR"
+)
+THREADS = axis("threads", "How many host threads launch at once, the timed one among them")

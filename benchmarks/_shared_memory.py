@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from clsyncbench import ALWAYS, Capability
+from clsyncbench import ALWAYS, Capability, Device
 
 Memory = Literal["svm", "usm", "mapped", "system"]
 MEMORIES = ["svm", "usm", "mapped"]
@@ -15,3 +15,8 @@ RESIDENT: dict[str, Any] = {
     "promised_by": {ALWAYS: [Capability.FORWARD_PROGRESS], "memory=usm": USM_PROMISE},
     "notes": {"memory=mapped": MAPPED_STANDS_IN},
 }
+
+
+def mailbox_group(device: Device) -> int:
+    """The work-items that serve a mailbox: on a GPU many, to keep reads of host memory on their way."""
+    return min(256, int(device.raw.max_work_group_size)) if device.kind == "gpu" else 1

@@ -18,13 +18,16 @@ from clsyncbench import (
     Samples,
     SharedMemory,
     Slots,
+    SmallPayload,
     Swap,
     Sweep,
     Tag,
     WideSweep,
     case,
+    prove_order,
     require,
     time_calibrated,
+    time_copies,
     time_host_threads,
     time_relaunches,
     verify,
@@ -32,7 +35,7 @@ from clsyncbench import (
 )
 
 from . import _glossary as explained
-from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
+from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory, mailbox_group
 
 Order = Literal["relaxed", "acq_rel", "seq_cst"]
 ORDERS, PROTOCOLS = get_args(Order), ["cas", "loadstore"]
@@ -43,6 +46,11 @@ PLAIN_RELAXED = "order=relaxed, lines=1, polling=plain, bits=32"
 READ_TABLE_WORDS, READ_CYCLE_WORDS, READ_LINES, READ_LINE_STEP = 1 << 13, 13, 6, 1088
 # Host memory is several times as far from a GPU as its own cache.
 MIN_READ_OVER_CACHE = 1.5
+PayloadBytes = Annotated[int, range(4, (16 << 20) + 1, 4)]
+PAYLOAD_BYTES, MORE_PAYLOAD_BYTES = [64, 4096, 65536, 1 << 20], [256, 1024, 16384, 1 << 18]
+MAX_SMALL_BYTES = 64
+# Within 5% of the best from 4 to 16 KiB on a CPU. On a GPU it is one pass of a work-group.
+CPU_PART_BYTES, GPU_PART_BYTES = 8192, 16384
 
 
 @case(
@@ -65,7 +73,8 @@ MIN_READ_OVER_CACHE = 1.5
         "bits=64": [Capability.ATOMICS_64],
     },
     tags={
-        ALWAYS: [Tag.SIGNAL, Tag.RESIDENT],
+        ALWAYS: [Tag.SIGNAL, Tag.RESIDENT, Tag.EXAMPLE],
+        "order=relaxed": [Tag.UNORDERED],
         f"memory=svm, {PLAIN_RELAXED}": [Tag.DOCTOR],
         f"memory=usm, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
         f"memory=mapped, protocol=loadstore, {PLAIN_RELAXED}": [Tag.DOCTOR],
@@ -94,6 +103,8 @@ def atomic(
     median over several cache lines. `calibrated` first finds the best pause before the kernel's first poll, and on
     a GPU the best line and compute unit, and then measures anew.
     """
+    if order != "relaxed":
+        prove_order(device, order, memory)
     defines = f"ORDER={ORDERS.index(order)} BITS={bits}"
     if protocol == "cas":
         require((lines, polling) == (1, "plain"), "compare-and-swap has one word, and no pause to calibrate")
@@ -179,28 +190,68 @@ def slots(device: Device, memory: Memory, slots: Annotated[int, range(1, 1025)])
     ).time()
 
 
+def _small_payload(device: Device, memory: str, size: int) -> Samples:
+    words = size // 4
+    group = words if device.kind == "gpu" else 1
+    defines = f"SMALL BITS=64 ORDER=0 WORDS={words} GROUP={group}"
+    host = SmallPayload(size)
+    resident = ResidentKernel(
+        device, "messages.cl", "invert_small", 0, host=host, memory=memory, group=group, defines=defines
+    )
+    return resident.time() if device.on_host_cores else time_calibrated(resident, pause_argument=4)
+
+
 @case(
-    Sweep(memory=MEMORIES, bytes=[64, 65536]),
-    WideSweep(memory=MEMORIES, bytes=[256, 1024, 4096, 16384]),
+    Sweep(memory=MEMORIES, bytes=PAYLOAD_BYTES[:-1]),
+    Sweep(memory=["svm", "mapped"], bytes=PAYLOAD_BYTES),
+    WideSweep(memory=MEMORIES, bytes=PAYLOAD_BYTES + MORE_PAYLOAD_BYTES),
     per="round trip",
-    glossary=explained.PAYLOAD,
-    version=2,
+    glossary=explained.MEMORY | explained.PAYLOAD_BYTES,
+    version=3,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
+    tags={ALWAYS: [Tag.PAYLOAD, Tag.RESIDENT, Tag.EXAMPLE], "bytes=64": [Tag.UNORDERED], "bytes=4096": [Tag.DOCTOR]},
+    bytes_axis="bytes",
+    metrics={"pause_ticks": Metric("ticks", "of pause")},
+    kernel_file="messages.cl",
     **RESIDENT,
 )
-def payload(device: Device, memory: Memory, bytes: Annotated[int, range(4, (16 << 20) + 1, 4)]) -> Samples:
-    """The host writes data and raises a flag, the kernel inverts it and answers, and the host checks every word."""
-    words, host = bytes // 4, Payload(bytes)
+def payload(device: Device, memory: Memory, bytes: PayloadBytes) -> Samples:
+    """The host writes data, a resident kernel inverts it, and the host checks every word.
+
+    It goes through kernels/mailbox.h: in parts behind a count, with acquire and release. Where there are 64-bit
+    atomics, up to 64 bytes go in atomic words that each carry the message's number.
+    """
+    if bytes <= MAX_SMALL_BYTES and Capability.ATOMICS_64 in device.advertised:
+        return _small_payload(device, memory, bytes)
+    prove_order(device, "acq_rel", memory)
+    group, host = mailbox_group(device), Payload(bytes, CPU_PART_BYTES if device.on_host_cores else GPU_PART_BYTES)
+    arguments = (host.words, host.part_words)
+    defines = f"PARTS GROUP={group}"
     return ResidentKernel(
-        device,
-        "pingpong.cl",
-        "invert_payload",
-        words,
-        host=host,
-        memory=memory,
-        group=min(words, 256),
-        defines="PAYLOAD",
+        device, "messages.cl", "invert_parts", *arguments, host=host, memory=memory, group=group, defines=defines
     ).time()
+
+
+@case(
+    Sweep(bytes=PAYLOAD_BYTES),
+    WideSweep(bytes=MORE_PAYLOAD_BYTES),
+    per="round trip",
+    glossary=explained.PAYLOAD_BYTES,
+    tags={ALWAYS: [Tag.PAYLOAD], "bytes=4096": [Tag.DOCTOR]},
+    bytes_axis="bytes",
+    kernel_file="messages.cl",
+)
+def copies(device: Device, bytes: PayloadBytes) -> Samples:
+    """The job of `payload` with no resident kernel: a copy from pinned memory, a launch, and a blocking read."""
+    words, group = bytes // 4, mailbox_group(device)
+    # A work-group for each part on a GPU. Waking more of a CPU device's threads would cost more than they save.
+    part_words = GPU_PART_BYTES // 4 if group > 1 else words
+    data, items = device.empty(words), group * -(-words // part_words)
+    defines = f"LAUNCHED GROUP={group}"
+    kernel = device.kernel(
+        "messages.cl", "invert_buffer", data, words, part_words, items=items, group=group, defines=defines
+    )
+    return time_copies(kernel, data)
 
 
 @case(

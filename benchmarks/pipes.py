@@ -18,12 +18,13 @@ from clsyncbench import (
     Tag,
     WideSweep,
     case,
+    prove_order,
     verify,
 )
 
 from . import _glossary as explained
 from ._packets import ORDER_METRICS, Packets, connected
-from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory
+from ._shared_memory import MEMORIES, MEMORY_NEEDS, RESIDENT, Memory, mailbox_group
 
 Reservation = Literal["plain", "item", "work_group", "sub_group"]
 Bytes = Annotated[int, range(4, 4097, 4)]
@@ -40,7 +41,7 @@ SIZES = (
 )
 # Words of the ring's state, as in kernels/ring.h.
 CREDITS, TICKETS, MASK, BROKEN, STAMPS = 0, 1, 2 * LINE_WORDS, 2 * LINE_WORDS + 1, 3 * LINE_WORDS
-STREAM_BYTES = 1 << 16
+STREAM_BYTES, STREAM_PAUSE_TICKS = 1 << 18, 2048
 
 
 def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: int) -> Samples:
@@ -119,6 +120,7 @@ def ring(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1)
 
     Before it is timed, it must refuse a write when full and a read when empty.
     """
+    prove_order(device, "acq_rel", "groups")
     states = []
 
     def connect(packets: Packets) -> None:
@@ -148,22 +150,20 @@ def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 
     per="packet",
     bytes_axis="bytes",
     glossary=explained.MEMORY | explained.PACKET_BYTES,
-    version=2,
+    version=3,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     **RESIDENT,
 )
 def stream(device: Device, memory: Memory, bytes: PowerOfTwo) -> Samples:
-    """The host publishes packets one by one in a 64 KiB ring, until a resident kernel has checked 256 KiB of them."""
-    words, capacity = bytes // 4, STREAM_BYTES // bytes
+    """The host publishes packets one by one in a 256 KiB ring, until a resident kernel has checked 1 MiB of them."""
 
+    prove_order(device, "acq_rel", memory)
+    capacity, group = STREAM_BYTES // bytes, mailbox_group(device)
+    host, pause = (
+        Stream(bytes, capacity),
+        STREAM_PAUSE_TICKS if device.on_host_cores else 0,
+    )
+    defines = f"STREAM WORDS={bytes // 4} GROUP={group}"
     return ResidentKernel(
-        device,
-        "pingpong.cl",
-        "check_stream",
-        words,
-        capacity,
-        host=Stream(bytes, capacity),
-        memory=memory,
-        group=256,
-        defines="STREAM",
+        device, "messages.cl", "check_stream", capacity, pause, host=host, memory=memory, group=group, defines=defines
     ).time()

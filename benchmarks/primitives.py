@@ -22,6 +22,7 @@ from clsyncbench import (
     case,
     groups_together,
     polls_in,
+    prove_order,
     require,
     time_chain,
     verify,
@@ -53,6 +54,7 @@ def _time_together(
 ) -> Samples:
     """`holds` gets the state's lines and the number of iterations done."""
     require(groups > 1 and _one_per_compute_unit(device) > 1, "it needs two work-groups at once, on one usable core")
+    prove_order(device, "acq_rel", "groups")
     together = groups_together(device, groups)
     require(together == groups, f"only {together} of {groups} work-groups ran at the same time")
     for _ in range(ATTEMPTS):
@@ -104,7 +106,13 @@ def barrier(device: Device, scope: Literal["work_group", "sub_group"]) -> Sample
     tags=[Tag.ANY_DISTANCE],
 )
 def fence(device: Device, scope: Literal["work_group", "device", "all_devices"]) -> Samples:
-    """One store to global memory and one sequentially consistent fence, by a single work-item."""
+    """One store to global memory and one sequentially consistent fence, by a single work-item.
+
+    The fence must first pass the tests of the `ordering` family. One of work-group scope is not tested.
+    """
+    if scope != "work_group":
+        shared = "svm" if Capability.SVM_ATOMICS in device.advertised else "mapped"
+        prove_order(device, "fence", "groups" if scope == "device" else shared)
     counter = device.zeros(1)
     loop_kernel = LoopKernel(
         device.kernel("primitives.cl", "store_and_fence", 0, counter, defines=f"FENCE_AT=fence_{scope}")

@@ -62,7 +62,7 @@ def _time_counters(device: Device, wait: str, kernels: int = 1, kernel_s: float 
     Sweep(wait=get_args(Wait)),
     glossary=explained.WAIT,
     version=2,
-    tags={ALWAYS: [Tag.SIGNAL, Tag.DOCTOR], "wait=finish": [Tag.COMMON], "wait=callback": [Tag.COMMON]},
+    tags={ALWAYS: [Tag.SIGNAL, Tag.DOCTOR, Tag.EXAMPLE], "wait=finish": [Tag.COMMON], "wait=callback": [Tag.COMMON]},
     headlines={"wait=finish": "Launch and clFinish"},
     kernel_file="roundtrip.cl",
     known_faults={
@@ -94,7 +94,8 @@ def launch(device: Device, wait: Wait) -> Samples:
     Sweep(wait=get_args(Wait), kernel_us=[100, 2000]),
     glossary=explained.WAIT | explained.KERNEL_US,
     version=2,
-    metrics={"elapsed_s": Metric("seconds", "elapsed")},
+    metrics={"elapsed_s": Metric("seconds", "elapsed", alike_across="wait")},
+    tags=[Tag.EXAMPLE],
     **EVERY_WAIT,
 )
 def cpu_time(device: Device, wait: Wait, kernel_us: Annotated[int, range(1, 100_001)]) -> Samples:
@@ -220,7 +221,7 @@ def pyopencl(device: Device) -> Samples:
     glossary=explained.FLUSH,
     version=2,
     unpromised=[ALWAYS],
-    tags=[Tag.SIGNAL, Tag.RESIDENT],
+    tags=[Tag.SIGNAL, Tag.RESIDENT, Tag.UNORDERED],
     metrics={"stalled_starts": Metric("launches", "stalled and were tried again")},
     kernel_file="pingpong.cl",
 )

@@ -36,16 +36,24 @@ if TYPE_CHECKING:
         Exchange as Exchange,
         Payload as Payload,
         Slots as Slots,
+        SmallPayload as SmallPayload,
         Stream as Stream,
         Swap as Swap,
     )
     from clsyncbench.sampling.launches import (
         time_chain as time_chain,
         time_children as time_children,
+        time_copies as time_copies,
         time_launches as time_launches,
         time_relaunches as time_relaunches,
         time_release as time_release,
         time_stage as time_stage,
+    )
+    from clsyncbench.sampling.litmus import play_litmus as play_litmus, prove_order as prove_order
+    from clsyncbench.sampling.load import (
+        time_among_threads as time_among_threads,
+        time_beside_kernel as time_beside_kernel,
+        time_callback_release as time_callback_release,
     )
     from clsyncbench.sampling.loop_kernel import LoopKernel as LoopKernel
     from clsyncbench.sampling.producer_consumer import ProducerConsumer as ProducerConsumer
@@ -75,15 +83,18 @@ _HOMES = {
     "sampling.calibration": ["time_calibrated"],
     "sampling.counter": ["CounterKernel"],
     "sampling.groups": ["groups_together", "polls_in"],
-    "sampling.host_sides": ["Echo", "Exchange", "Payload", "Slots", "Stream", "Swap"],
+    "sampling.host_sides": ["Echo", "Exchange", "Payload", "Slots", "SmallPayload", "Stream", "Swap"],
     "sampling.launches": [
         "time_chain",
         "time_children",
+        "time_copies",
         "time_launches",
         "time_relaunches",
         "time_release",
         "time_stage",
     ],
+    "sampling.litmus": ["play_litmus", "prove_order"],
+    "sampling.load": ["time_among_threads", "time_beside_kernel", "time_callback_release"],
     "sampling.loop_kernel": ["LoopKernel"],
     "sampling.producer_consumer": ["ProducerConsumer"],
     "sampling.proofs": ["prove_wait"],

@@ -2,70 +2,7 @@
  * ends at once on STOP, and reports the rounds that it answered. */
 #include "portable.h"
 
-#if defined(PAYLOAD) || defined(STREAM)
-
-/* One work-item polls for the whole group. Returns the new value, or STOP. */
-static uint group_await(global uint *flag, uint old, uint max_polls, local uint *news)
-{
-    if (get_local_id(0) == 0) {
-        uint seen = old;
-        for (uint polls = 0; seen == old && polls < max_polls; polls++)
-            seen = shared_load(flag);
-        *news = seen == old ? STOP : seen;
-    }
-    group_barrier();
-    return *news;
-}
-
-#endif
-
-#if defined(PAYLOAD)
-
-/* The release and acquire on the flag are what make the plain accesses to the data safe. */
-kernel void invert_payload(uint max_polls, uint start, global uint *memory, global uint *report, uint words)
-{
-    local uint news;
-    global uint *ping = memory + start, *pong = ping + LINE_WORDS, *data = ping + DATA_OFFSET_WORDS;
-    uint rounds = 0;
-    while (group_await(ping, rounds, max_polls, &news) != STOP) {
-        /* A stale word comes back stale, so the host's check covers both directions. */
-        for (uint index = get_local_id(0); index < words; index += get_local_size(0))
-            data[index] = ~data[index];
-        rounds++;
-        group_barrier();
-        if (get_local_id(0) == 0)
-            shared_store(pong, rounds);
-    }
-    if (get_local_id(0) == 0)
-        report[0] = rounds;
-}
-
-#elif defined(STREAM)
-
-/* `capacity` and `words` are powers of two. A round is a packet. */
-kernel void check_stream(uint max_polls, uint start, global uint *memory, global uint *report, uint words,
-                         uint capacity)
-{
-    local uint news;
-    global uint *ping = memory + start, *pong = ping + LINE_WORDS, *data = ping + DATA_OFFSET_WORDS;
-    uint packets = 0, spoiled = 0, sent;
-    while ((sent = group_await(ping, packets, max_polls, &news)) != STOP) {
-        uint fresh = min(sent - packets, capacity) * words;
-        for (uint index = get_local_id(0); index < fresh; index += get_local_size(0)) {
-            uint place = packets * words + index;
-            spoiled += data[place & (capacity * words - 1)] != place;
-        }
-        packets = sent;
-        group_barrier();
-        if (get_local_id(0) == 0)
-            shared_store(pong, packets);
-    }
-    atomic_add(&report[1], spoiled);
-    if (get_local_id(0) == 0)
-        report[0] = packets;
-}
-
-#elif defined(SLOTS)
+#if defined(SLOTS)
 
 /* A work-item per slot. They may run one after another, so none starts a round before all have ended the last,
  * and the first to give up tells the rest. */

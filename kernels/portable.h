@@ -4,6 +4,7 @@
  *   -DPTX        NVIDIA, compute capability 7.0 or later: its OpenCL C has no scoped atomics, its assembly has.
  *   -DORDER=n    order of the shared_* operations: 0 relaxed, 1 acquire/release (default), 2 sequentially consistent.
  *   -DBITS=64    the shared_* operations work on 64-bit words.
+ *   -DWITHIN_DEVICE   they reach other work-groups, but not the host.
  */
 #define STOP 0xFFFFFFFFu
 #define LINE_WORDS 32
@@ -25,6 +26,8 @@ typedef uint word;
 
 /* Intel's compiler defines the features of 3.0 under -cl-std=CL1.2 too. */
 #if __OPENCL_C_VERSION__ < 200
+#elif defined(WITHIN_DEVICE) && (__OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device))
+#define HOST_SCOPE memory_scope_device
 #elif __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_all_devices)
 #define HOST_SCOPE memory_scope_all_svm_devices /* An atomic with no scope leaves the host out. */
 #elif defined(__opencl_c_atomic_scope_device)
@@ -48,6 +51,11 @@ typedef uint word;
 #define PTX_TYPE ".b32"
 #define PTX_REGISTER "r"
 #endif
+#if defined(WITHIN_DEVICE)
+#define PTX_SCOPE ".gpu"
+#else
+#define PTX_SCOPE ".sys"
+#endif
 #if ORDER == 0
 #define PTX_LOAD "ld.relaxed"
 #define PTX_STORE "st.relaxed"
@@ -57,27 +65,27 @@ typedef uint word;
 #define PTX_STORE "st.release"
 #define PTX_CAS "atom.acq_rel"
 #else
-#define PTX_LOAD "fence.sc.sys; ld.acquire"
-#define PTX_STORE "fence.sc.sys; st.relaxed"
-#define PTX_CAS "fence.sc.sys; atom.acquire"
+#define PTX_LOAD "fence.sc" PTX_SCOPE "; ld.acquire"
+#define PTX_STORE "fence.sc" PTX_SCOPE "; st.relaxed"
+#define PTX_CAS "fence.sc" PTX_SCOPE "; atom.acquire"
 #endif
 
 static word shared_load(global word *at)
 {
     word value;
-    asm volatile(PTX_LOAD ".sys.global" PTX_TYPE " %0, [%1];" : "=" PTX_REGISTER(value) : "l"(at) : "memory");
+    asm volatile(PTX_LOAD PTX_SCOPE ".global" PTX_TYPE " %0, [%1];" : "=" PTX_REGISTER(value) : "l"(at) : "memory");
     return value;
 }
 
 static void shared_store(global word *at, word value)
 {
-    asm volatile(PTX_STORE ".sys.global" PTX_TYPE " [%0], %1;" : : "l"(at), PTX_REGISTER(value) : "memory");
+    asm volatile(PTX_STORE PTX_SCOPE ".global" PTX_TYPE " [%0], %1;" : : "l"(at), PTX_REGISTER(value) : "memory");
 }
 
 static word shared_cas(global word *at, word expected, word desired)
 {
     word found;
-    asm volatile(PTX_CAS ".sys.global.cas" PTX_TYPE " %0, [%1], %2, %3;"
+    asm volatile(PTX_CAS PTX_SCOPE ".global.cas" PTX_TYPE " %0, [%1], %2, %3;"
                  : "=" PTX_REGISTER(found)
                  : "l"(at), PTX_REGISTER(expected), PTX_REGISTER(desired)
                  : "memory");

@@ -287,7 +287,7 @@ static cl_int program_info(cl_program program, cl_program_info name, size_t size
     X(clCreateBuffer, model_buffer, IS_MODEL) \
     X(clEnqueueMapBuffer, model_map, IS_MODEL) \
     X(clEnqueueUnmapMemObject, model_unmap, IS_MODEL) \
-    X(clCreateCommandQueueWithProperties, model_queue, FAULT == GFX8) \
+    X(clCreateCommandQueueWithProperties, model_queue, FAULT == GFX8 || FAULT == MALI) \
     X(clFinish, finish, 1) \
     X(clEnqueueNDRangeKernel, launch, 1) \
     X(clGetDeviceInfo, device_info, 1) \

@@ -5,13 +5,14 @@
  *   NEO       coarse SVM; USM with no promise of concurrent access; a map is a copy but for FORCE_HOST_MEMORY
  *   RUSTICL   no SVM; a map is a copy unless the buffer has a host pointer
  *   CLVK      one compute unit; every map is a copy
- *   MALI      no SVM; each long kernel is noted in FILE_, with its time
+ *   MALI      no SVM; priority hints; each long kernel is noted in FILE_, with its time
  */
 #include <pthread.h>
 
 #define IS_MODEL (FAULT >= ROCM)
 #define FORCE_HOST_MEMORY (1 << 20)
 #define MAX_OBJECTS 4096
+#define WIDE_ATOMICS "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics "
 
 static struct { cl_mem buffer; cl_mem_flags flags; } buffers[MAX_OBJECTS];
 static struct { void *copy; size_t offset, size; int is_written; } maps[MAX_OBJECTS];
@@ -66,16 +67,19 @@ static cl_int model_unmap(cl_command_queue queue, cl_mem buffer, void *copy, cl_
 static cl_command_queue model_queue(cl_context context, cl_device_id device, const cl_queue_properties *properties,
                                     cl_int *status)
 {
-    if (properties && properties[0] == CL_QUEUE_PROPERTIES && properties[1] & CL_QUEUE_ON_DEVICE)
+    if (FAULT == GFX8 && properties && properties[0] == CL_QUEUE_PROPERTIES && properties[1] & CL_QUEUE_ON_DEVICE)
         hang();
+    if (FAULT == MALI && properties && properties[0] && properties[2] == CL_QUEUE_PRIORITY_KHR)
+        properties = properties[3] == CL_QUEUE_PRIORITY_HIGH_KHR ? NULL : properties; /* Only a hint. */
     return real.clCreateCommandQueueWithProperties(context, device, properties, status);
 }
 
 static const char *model_text(cl_device_info name)
 {
     if (name == CL_DEVICE_EXTENSIONS)
-        return FAULT == NEO                      ? "cl_intel_mem_force_host_memory cl_intel_unified_shared_memory"
-               : FAULT == ROCM || FAULT == GFX8 ? "cl_amd_device_attribute_query"
+        return FAULT == NEO                      ? WIDE_ATOMICS "cl_intel_mem_force_host_memory cl_intel_unified_shared_memory"
+               : FAULT == ROCM || FAULT == GFX8 ? WIDE_ATOMICS "cl_amd_device_attribute_query"
+               : FAULT == MALI                  ? WIDE_ATOMICS "cl_khr_priority_hints"
                                                 : "";
     if (FAULT == GFX8)
         return name == CL_DEVICE_VERSION ? "OpenCL 1.2 " : name == CL_DEVICE_OPENCL_C_VERSION ? "OpenCL C 2.0 " : NULL;

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from clsyncbench.catalogue.benchmark import Benchmark, KnownFault, label_of
 from clsyncbench.model.capabilities import Capability
-from clsyncbench.model.declaration import ALWAYS, Declaration, Metric, Tag
+from clsyncbench.model.declaration import ALWAYS, SECONDS, Declaration, Metric, Tag
 from clsyncbench.model.outcomes import SetupError
 
 Measure = TypeVar("Measure", bound=Callable[..., Any])
@@ -93,7 +93,8 @@ def _check_conditions(benchmark: Benchmark) -> None:
         _check_axes(name, [axis], declaration.axes)
         if value not in (values := {str(case.params[axis]) for case in cases}):
             raise SetupError(f"{name} has no case with {part}{suggestion(value, values)}")
-    _check_axes(name, filter(None, [declaration.bytes_axis, declaration.kib_axis]), declaration.axes)
+    alike = (metric.alike_across for metric in declaration.metrics.values())
+    _check_axes(name, filter(None, [declaration.bytes_axis, declaration.kib_axis, *alike]), declaration.axes)
     if len(declaration.baseline) > 1:
         raise SetupError(f"{name} can have a baseline on one axis only")
     for given, known in (
@@ -108,6 +109,7 @@ def _check_conditions(benchmark: Benchmark) -> None:
 def case(
     *sweeps: Sweep,
     per: str = "operation",
+    unit: str = SECONDS,
     version: int = 1,
     needs: Mapping[str, Sequence[Capability]] | Sequence[Capability] = (),
     baseline: Mapping[str, object] | None = None,
@@ -129,8 +131,8 @@ def case(
         raise SetupError(
             "@case takes Sweeps and keywords, as in @case() or @case(Sweep(items=[64, 256]), per='launch')"
         )
-    if not (isinstance(version, int) and isinstance(per, str)):
-        raise SetupError("@case takes a whole number as `version`, and words as `per`")
+    if not (isinstance(version, int) and isinstance(per, str) and isinstance(unit, str)):
+        raise SetupError("@case takes a whole number as `version`, and words as `per` and `unit`")
 
     def declare(measure: Measure) -> Measure:
         family = family_of(measure.__module__)
@@ -167,6 +169,7 @@ def case(
             Path(measure.__globals__.get("__file__", "")),
             per,
             version,
+            unit,
             disturbing=disturbing,
             notes=notes or {},
             known_faults=known_faults or {},

@@ -20,7 +20,7 @@ from clsyncbench.catalogue.selection import Catalogue
 from clsyncbench.host.folders import BENCHMARKS
 from clsyncbench.model.outcomes import SetupError
 
-FAMILIES = ("roundtrip", "pingpong", "pipes", "pointers", "primitives")
+FAMILIES = ("roundtrip", "pingpong", "pipes", "pointers", "primitives", "ordering", "load")
 USUAL_FOLDER = Path("benchmarks")
 BUILT_IN_PACKAGE, USERS_PACKAGE = "clsyncbench_built_in", "benchmarks"
 

@@ -143,7 +143,8 @@ def doctor(
             workspace, specs, device, lambda: had_system_driver(results, machine_name(machine)), progress
         )
     if as_json:
-        show_json(msgspec.to_builtins(diagnosis))
+        # Without the options, which may hold paths.
+        show_json({name: part for name, part in msgspec.to_builtins(diagnosis).items() if name != "options"})
     else:
         show(doctor_tables(diagnosis))
     return 2 if not diagnosis.targets else int(has_fault(diagnosis.targets, diagnosis.problems))

@@ -1,4 +1,4 @@
-"""Commands that lead from a red verdict to its cause."""
+"""Commands that lead from a figure or a red verdict to its cause."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from clsyncbench.cli import options
+from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.reports.console import progress, say, show, show_json
 
@@ -81,4 +82,40 @@ def inspect(case: str, output: Path | None, **chosen: Any) -> int:
     return int(has_fault(found.run.targets, found.run.problems))
 
 
-COMMANDS = (bisect, inspect)
+@click.command()
+@click.argument("case")
+@options.axes
+@options.drivers
+@options.build
+@options.device
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Default: example-, and the case's name.",
+)
+@options.deadline
+def example(case: str, output: Path | None, **chosen: Any) -> int:
+    """Write a launch, ping-pong or payload case as a kernel and a C program, set up for this device."""
+    from clsyncbench.host.shell import command_line
+    from clsyncbench.records.identity import target_title
+    from clsyncbench.reports.example import files_of, our_figure
+    from clsyncbench.reports.output import replace_files
+    from clsyncbench.reports.tables import Table
+    from clsyncbench.workflows import example as examples
+
+    found = examples.example(examples.ExampleRequest(patterns=[case], **chosen), say, progress)
+    (result,) = found.target.results
+    title, folder = f"{result.name} on {target_title(found.target)}", output or Path(f"example-{slug(result.name)}")
+    if not found.blueprint:
+        show([Table(title, sentences=[result.cause, "So no example was written."])])
+        return 1
+    if any(folder.glob("*")):  # Its files are there to be edited.
+        raise SetupError(f"{folder} is not empty, and is left as it is; choose another --output")
+    replace_files(folder, files_of(found))
+    said = [f"{our_figure(found)}.", "To build and run the same in C:"]
+    show([Table(title, sentences=said, commands=[command_line(["sh", str(folder / "run.sh")])])])
+    return 0
+
+
+COMMANDS = (bisect, inspect, example)

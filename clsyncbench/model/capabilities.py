@@ -28,6 +28,8 @@ class Capability(StrEnum):
     USM_CONCURRENT = auto()
     DEVICE_SCOPE = auto()
     FORWARD_PROGRESS = auto()
+    PRIORITY_HINTS = auto()
+    SUB_DEVICES = auto()
 
 
 WORDING: dict[str, str] = {
@@ -53,6 +55,8 @@ WORDING: dict[str, str] = {
     Capability.USM_CONCURRENT: "concurrent atomics on USM",
     Capability.DEVICE_SCOPE: "atomics across work-groups",
     Capability.FORWARD_PROGRESS: "independent forward progress",
+    Capability.PRIORITY_HINTS: "priority hints for queues",
+    Capability.SUB_DEVICES: "sub-devices",
 }
 
 

@@ -22,14 +22,24 @@ class Tag(StrEnum):
     CONTROL = auto()  # No driver takes part, so it is never a regression.
     DOCTOR = auto()  # `clsyncbench doctor` runs it.
     ANY_DISTANCE = auto()  # The distance between the host's cores does not move it.
+    UNORDERED = auto()  # It orders no other data behind what it carries.
+    PAYLOAD = auto()  # Data goes to the device and back. Reports draw these by `bytes_axis`.
+    LITMUS = auto()  # It notes `instances`, `weak` and `is_allowed`, and its baseline is the weakest order.
+    EXAMPLE = auto()  # `clsyncbench example` can write it as a C program.
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A further figure that a case notes beside its time. `unit` is "seconds", "share", or a word such as "bytes"."""
+    """A further figure that a case notes beside its time. `unit` is "seconds", "share", or a word such as "bytes".
+
+    A result has the median over processes, or their sum. If it should be `alike_across` the values of an axis, reports
+    point out a case in which it is several times the others'.
+    """
 
     unit: str
     label: str = ""
+    is_summed: bool = False
+    alike_across: str = ""
 
 
 def meets(params: Mapping[str, Value], condition: str) -> bool:
@@ -72,6 +82,10 @@ class Declaration:
     def case_names(self, params: Mapping[str, Value]) -> tuple[str, str]:
         """Ours and asv's. A -b pattern may match either."""
         return case_name(self.name, params), case_name(self.asv_name, params)
+
+    @property
+    def summed_metrics(self) -> set[str]:
+        return {name for name, metric in self.metrics.items() if metric.is_summed}
 
     def has(self, tag: Tag, params: Mapping[str, Value]) -> bool:
         return any(tag in tags and meets(params, condition) for condition, tags in self.tags.items())

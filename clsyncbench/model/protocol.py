@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
+from clsyncbench.model.blueprint import Blueprint
 from clsyncbench.model.devices import DeviceInfo, Finding, Placement
 from clsyncbench.model.names import Params
 from clsyncbench.model.outcomes import Outcome
@@ -161,6 +162,7 @@ class Measurement:
     details: dict[str, float] = field(default_factory=dict)
     source: str = ""
     note: str = ""
+    blueprint: Blueprint | None = None
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
 from clsyncbench.host.current import system
-from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
+from clsyncbench.native import language
 from clsyncbench.native.library import SYMBOL_PREFIX, bind_externals, target_machine
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
+VECTOR_WORDS = 16
 WORD = ir.IntType(types.intp.bitwidth)
 # LLVM's names for a load, a store and a read-modify-write in each order.
 ORDERINGS = {
@@ -93,6 +94,45 @@ def _put(kind: Any, builder: Any, array: Any, index: Any, value: Any) -> Any:
     return value
 
 
+def _counting(builder: Any, array: Any, length: Any, first: Any, each: Callable[[Any, Any], None]) -> None:
+    """Call `each(pointer, numbers)` for whole cache lines and then single words. LLVM splits a vector to fit."""
+    whole = builder.and_(length, I64(-VECTOR_WORDS))
+    for lanes, start, stop in ((VECTOR_WORDS, I64(0), whole), (1, whole, length)):
+        kind = ir.VectorType(I32, lanes)
+        numbers = builder.add(_spread(builder, kind, builder.add(first, start)), kind(list(range(lanes))))
+        counter = cgutils.alloca_once_value(builder, numbers)
+        with cgutils.for_range_slice(builder, start, stop, I64(lanes), I64) as (index, _):
+            each(builder.bitcast(_element(builder, I32, array, index), kind.as_pointer()), builder.load(counter))
+            builder.store(builder.add(builder.load(counter), kind([lanes] * lanes)), counter)
+
+
+def _spread(builder: Any, kind: Any, value: Any) -> Any:
+    one = builder.insert_element(kind(None), builder.trunc(value, I32), I32(0))
+    return builder.shuffle_vector(one, one, kind(None))
+
+
+def _fill_counting(builder: Any, array: Any, length: Any, first: Any) -> Any:
+    _counting(builder, array, length, first, lambda pointer, numbers: builder.store(numbers, pointer, align=4))
+    return I64(0)
+
+
+def _differs_from_counting(builder: Any, array: Any, length: Any, first: Any, flipped: Any) -> Any:
+    sums = {lanes: cgutils.alloca_once_value(builder, ir.VectorType(I32, lanes)(None)) for lanes in (VECTOR_WORDS, 1)}
+
+    def compare(pointer: Any, numbers: Any) -> None:
+        total, expected = sums[numbers.type.count], builder.xor(numbers, _spread(builder, numbers.type, flipped))
+        builder.store(builder.or_(builder.load(total), builder.xor(builder.load(pointer, align=4), expected)), total)
+
+    _counting(builder, array, length, first, compare)
+    bits = (builder.bitcast(builder.load(total), ir.IntType(32 * lanes)) for lanes, total in sums.items())
+    return builder.zext(builder.or_(*(builder.icmp_unsigned("!=", one, one.type(0)) for one in bits)), I64)
+
+
+def _fence(builder: Any) -> Any:
+    builder.fence("seq_cst")
+    return I64(0)
+
+
 def _atomic(emit: Callable[..., Any], builder: Any, address: Any, *operands: Any) -> Any:
     """LLVM needs a constant order and width, so branch on `access`; the processor predicts it."""
     *values, access = operands
@@ -132,6 +172,9 @@ def _define_language() -> None:
     _lower(language.put, functools.partial(_put, I64))
     _lower(language.get_uint, functools.partial(_get, I32))
     _lower(language.put_uint, functools.partial(_put, I32))
+    _lower(language.fill_counting, _fill_counting)
+    _lower(language.differs_from_counting, _differs_from_counting)
+    _lower(language.fence, _fence)
     _lower(language.atomic_load, functools.partial(_atomic, _load))
     _lower(language.atomic_store, functools.partial(_atomic, _store))
     _lower(language.compare_and_swap, functools.partial(_atomic, _swap))

@@ -96,6 +96,21 @@ def put_uint(array: int, index: int, value: int) -> int:
     return compiled_only()
 
 
+def fill_counting(array: int, length: int, first: int) -> int:
+    """Write `first`, `first + 1` and so on to an array of uint32, with the processor's widest vectors."""
+    return compiled_only()
+
+
+def differs_from_counting(array: int, length: int, first: int, flipped: int) -> int:
+    """1 unless it holds what `fill_counting` wrote, but with the bits of `flipped` inverted."""
+    return compiled_only()
+
+
+def fence() -> int:
+    """Sequentially consistent."""
+    return compiled_only()
+
+
 def atomic_load(address: int, access: int) -> int:
     return compiled_only()
 

@@ -12,7 +12,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from clsyncbench.host.current import system
-from clsyncbench.native import language, launches, pingpong  # noqa: F401 (importing declares the loops)
+from clsyncbench.native import language, launches, litmus, load, mailbox, pingpong  # noqa: F401 (importing declares the loops)
 
 SYMBOL_PREFIX = "clsyncbench_"
 _engines: list[Any] = []  # An engine frees its code when it is collected.

@@ -19,6 +19,7 @@ clEnqueueNDRangeKernel = external("clEnqueueNDRangeKernel", INT, POINTER, POINTE
 clFlush = external("clFlush", INT, POINTER)
 clFinish = external("clFinish", INT, POINTER)
 clWaitForEvents = external("clWaitForEvents", INT, UINT, POINTER)
+clRetainEvent = external("clRetainEvent", INT, POINTER)
 clReleaseEvent = external("clReleaseEvent", INT, POINTER)
 clGetDeviceInfo = external("clGetDeviceInfo", INT, *QUERY)
 clGetEventInfo = external("clGetEventInfo", INT, *QUERY)

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from clsyncbench.native import opencl as cl
 from clsyncbench.native.language import (
-    ACQ_REL,
-    RELAXED,
     Loop,
     atomic_load,
     atomic_store,
@@ -21,7 +19,6 @@ from clsyncbench.native.language import (
     put_uint,
 )
 from clsyncbench.native.stopwatch import (
-    MISMATCH,
     POLLS_PER_CLOCK_READ,
     ROUND,
     SLOT,
@@ -143,78 +140,6 @@ def time_slots(watch: Stopwatch, mailbox: Mailbox, batch: int, slots: int) -> in
             rounds += 1
         start = end_sample(watch, start)
     return end(watch, rounds, 0)
-
-
-@Loop
-def time_payloads(watch: Stopwatch, mailbox: Mailbox, batch: int, words: int) -> int:
-    data = mailbox.ping + DATA_OFFSET_BYTES
-    rounds = 0
-    start = now_ns()
-    while running(watch):
-        for _ in range(batch):
-            for index in range(words):
-                put_uint(data, index, rounds + index)
-            atomic_store(mailbox.ping, rounds + 1, ACQ_REL)
-            if wait_for(watch, mailbox.pong, rounds + 1, ACQ_REL):
-                return end(watch, rounds, STALLED)
-            differing = 0
-            for index in range(words):
-                differing |= get_uint(data, index) ^ (~(rounds + index) & 0xFFFFFFFF)
-            if differing:
-                return end(watch, rounds, MISMATCH)
-            rounds += 1
-        start = end_sample(watch, start)
-    return end(watch, rounds, 0)
-
-
-@Loop
-def time_exchanges(watch: Stopwatch, mailbox: Mailbox, batch: int, request: Words, reply: Words) -> int:
-    """The kernel puts its reply behind the request. The host spoils that place first, so a stale reply shows."""
-    data = mailbox.ping + DATA_OFFSET_BYTES
-    rounds = 0
-    start = now_ns()
-    while running(watch):
-        for _ in range(batch):
-            for index in range(request.length):
-                put_uint(data, index, get_uint(request.address, index))
-            for index in range(reply.length):
-                put_uint(data, request.length + index, ~get_uint(reply.address, index))
-            atomic_store(mailbox.ping, rounds + 1, ACQ_REL)
-            if wait_for(watch, mailbox.pong, rounds + 1, ACQ_REL):
-                return end(watch, rounds, STALLED)
-            differing = 0
-            for index in range(reply.length):
-                differing |= get_uint(data, request.length + index) ^ get_uint(reply.address, index)
-            if differing:
-                return end(watch, rounds, MISMATCH)
-            rounds += 1
-        start = end_sample(watch, start)
-    return end(watch, rounds, 0)
-
-
-@Loop
-def time_stream(watch: Stopwatch, mailbox: Mailbox, batch: int, words: int, capacity: int) -> int:
-    """Send packets through a ring of `capacity` packets. A sample ends when the kernel has read them all."""
-    sent = read = 0
-    start = now_ns()
-    while running(watch):
-        for _ in range(batch):
-            give_up_ns = 0
-            while sent - read == capacity:
-                read = atomic_load(mailbox.pong, ACQ_REL)
-                give_up_ns = renew_deadline(watch, give_up_ns)
-                if give_up_ns < 0:
-                    return end(watch, read, STALLED)
-            packet = mailbox.ping + DATA_OFFSET_BYTES + 4 * words * (sent & (capacity - 1))
-            for index in range(words):
-                put_uint(packet, index, sent * words + index)
-            sent += 1
-            atomic_store(mailbox.ping, sent, ACQ_REL)
-        if wait_for(watch, mailbox.pong, sent, ACQ_REL):
-            return end(watch, atomic_load(mailbox.pong, RELAXED), STALLED)
-        read = sent
-        start = end_sample(watch, start)
-    return end(watch, sent, 0)
 
 
 @Loop

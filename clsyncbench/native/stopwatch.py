@@ -21,14 +21,15 @@ class Stopwatch(NamedTuple):
     budget_ns: int
     timeout_ns: int
     cpu_clock: int
+    cpu_from: int  # The sample at which CPU time starts to count.
     scratch: int  # Room for events and out-parameters.
 
 
 @inlined
 def running(watch: Stopwatch) -> bool:
-    """The first and the last call also read the CPU clock, so that CPU time has no Python in it."""
+    """An early call and the last also read the CPU clock, so that CPU time has no Python in it."""
     samples = get(watch.state, SAMPLES)
-    if samples == 0:
+    if samples == watch.cpu_from:
         put(watch.state, CPU_TICKS, cpu_ticks(watch.cpu_clock))
     if samples < watch.min_samples:
         return True

@@ -71,6 +71,10 @@ def advertised(device: Any) -> frozenset[Capability]:
         # From 2.0 on, the older atomic functions hold only within a work-group.
         Capability.DEVICE_SCOPE: ptx or language < (2, 0) or has("atomic_scope_device"),
         Capability.FORWARD_PROGRESS: version >= (2, 1) and device.sub_group_independent_forward_progress,
+        Capability.PRIORITY_HINTS: "cl_khr_priority_hints" in extensions and version >= (2, 0),
+        Capability.SUB_DEVICES: version >= (1, 2)
+        and device.partition_max_sub_devices > 1
+        and cl.device_partition_property.EQUALLY in device.partition_properties,
     }
     return frozenset(need for need, there in present.items() if there)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from clsyncbench.host import placement
 from clsyncbench.host.folders import KERNELS
+from clsyncbench.model.blueprint import Blueprint
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.devices import Placement
 from clsyncbench.model.outcomes import CaseAborted, require
@@ -24,6 +25,7 @@ T = TypeVar("T")
 # How long a kernel polls in vain before it ends by itself. Some GPUs are reset after 500 ms. A CPU device has no
 # watchdog, but its kernel must outlast a busy host's other work.
 KERNEL_TIMEOUT_S, CPU_KERNEL_TIMEOUT_S = 0.2, 0.45
+QUEUE_PRIORITY_KHR, QUEUE_PRIORITY_HIGH_KHR = 0x1096, 1
 
 
 @dataclass
@@ -36,6 +38,7 @@ class CaseScope:
     follows_distance: bool = False
     recipes: set[Recipe] = field(default_factory=set)
     note: str = ""
+    blueprint: Blueprint | None = None
 
 
 class Context:
@@ -109,10 +112,11 @@ class Context:
     def at_end(self, clean_up: Callable[[], object]) -> None:
         self._clean_ups.append(clean_up)
 
-    def new_queue(self, *properties: str) -> Any:
-        """The properties are names in pyopencl's `command_queue_properties`."""
+    def new_queue(self, *properties: str, urgent: bool = False) -> Any:
+        """The properties are names in pyopencl's `command_queue_properties`. An `urgent` queue has high priority."""
         bits = sum(getattr(cl.command_queue_properties, name) for name in properties)
-        queue = self.keep(cl.CommandQueue(self.context, properties=bits))
+        listed = [cl.queue_properties.PROPERTIES, bits, QUEUE_PRIORITY_KHR, QUEUE_PRIORITY_HIGH_KHR] if urgent else bits
+        queue = self.keep(cl.CommandQueue(self.context, properties=listed))
         if "ON_DEVICE" not in properties:
             self._queues.append(queue)
         return queue

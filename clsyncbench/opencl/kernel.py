@@ -35,6 +35,7 @@ class Kernel:
 
     def __init__(self, device: Context, program: Program, name: str, arguments: Sequence[object] = ()) -> None:
         self.device, self.log, self.name, self.queue, self.launches = device, program.log, name, device.queue, 0
+        self.recipe, self.integers = program.recipe, dict[int, int]()
         try:
             self.raw = cl._cl.Kernel(program.raw, name)
         except cl.LogicError as error:
@@ -81,7 +82,8 @@ class Kernel:
             value = np.float32(value)
         elif isinstance(value, int):
             expect(-(1 << 31) <= value < 1 << 32, f"{where} does not fit in 32 bits: use np.int64 or np.uint64")
-            value = np.uint32(value & 0xFFFFFFFF)
+            self.integers[index] = value & 0xFFFFFFFF
+            value = np.uint32(self.integers[index])
         try:
             self.raw.set_arg(index, value)
         except cl.LogicError as error:

@@ -28,12 +28,14 @@ class Recipe:
     options: str
     portable: str
     name: str = field(default="", compare=False)
+    files: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
 class Program:
     raw: Any
     log: str
+    recipe: Recipe
 
 
 class Programs:
@@ -54,7 +56,8 @@ class Programs:
             ours += [f"-D{name}" for name, applies in (("GPU", self.is_gpu), ("PTX", self.has_ptx)) if applies]
         if self.has_ptx:
             ours.append("-cl-nv-verbose")  # It puts register counts in the log.
-        return Recipe(source.text, " ".join([*ours, portable]).strip(), portable, Path(file).stem)
+        names = dict.fromkeys([Path(file).name, *sorted(path.name for path in source.files)])
+        return Recipe(source.text, " ".join([*ours, portable]).strip(), portable, Path(file).stem, tuple(names))
 
     def write_source(self, recipe: Recipe) -> Path:
         """Before the build, so that `inspect` has it whatever the compiler does. The result has no suffix."""
@@ -84,7 +87,7 @@ class Programs:
             with suppress(OSError):
                 self.write_source(recipe).with_suffix(".log").write_text(log, encoding="utf-8")
             raise CaseAborted(Outcome.BUILD_FAILED, f"the build failed ({recipe.options}):\n{log}") from None
-        return Program(program, self._log(program))
+        return Program(program, self._log(program), recipe)
 
     def _log(self, program: Any) -> str:
         return str(program.get_build_info(self.device, cl.program_build_info.LOG)).strip()
@@ -95,7 +98,7 @@ class Programs:
         def load() -> Program:
             program = cl._cl._Program(self.context, [self.device], [stem.with_suffix(".bin").read_bytes()])
             program._build(recipe.options.encode())
-            return Program(program, stem.with_suffix(".log").read_text(encoding="utf-8"))
+            return Program(program, stem.with_suffix(".log").read_text(encoding="utf-8"), recipe)
 
         return optional.attempt("loading a program's binary", load, None) if stem.with_suffix(".bin").exists() else None
 

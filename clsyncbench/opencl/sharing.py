@@ -2,7 +2,6 @@
 
 import mmap
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -38,27 +37,24 @@ def _pages(device: Context, size: int) -> Any:
     return np.frombuffer(device.keep(mmap.mmap(-1, size + -size % mmap.PAGESIZE, access=mmap.ACCESS_COPY)), np.uint8)
 
 
-def _in_nvidias_host_memory(device: Context, size: int) -> Any:
-    handle = device.api.create(opencl.clCreateBufferNV, device.context.int_ptr, READ_WRITE, NV_LOCATION_HOST, size, 0)
-    return cl.Buffer.from_int_ptr(handle, retain=False)
-
-
-def _with_flags(flags: int) -> Callable[[Context, int], Any]:
-    def create(device: Context, size: int) -> Any:
-        if flags & USE_HOST_PTR:
-            return cl.Buffer(device.context, READ_WRITE | flags, hostbuf=_pages(device, size))
-        return cl.Buffer(device.context, READ_WRITE | flags, size)
-
-    return create
-
-
 @dataclass(frozen=True)
 class Route:
     """A way to make a buffer that may stay in host memory. It is tried where the device has the `extension`."""
 
     name: str
-    create: Callable[[Context, int], Any]
+    flags: int
     extension: str = ""
+
+    def create(self, device: Context, size: int) -> Any:
+        flags = READ_WRITE | self.flags
+        if self.name == opencl.clCreateBufferNV.__name__:
+            handle = device.api.create(
+                opencl.clCreateBufferNV, device.context.int_ptr, flags, NV_LOCATION_HOST, size, 0
+            )
+            return cl.Buffer.from_int_ptr(handle, retain=False)
+        if flags & USE_HOST_PTR:
+            return cl.Buffer(device.context, flags, hostbuf=_pages(device, size))
+        return cl.Buffer(device.context, flags, size)
 
     def mapped(self, device: Context, size: int) -> SharedMemory:
         buffer = device.keep(self.create(device, size))
@@ -69,15 +65,11 @@ class Route:
 
 # On a card, a plain buffer's map is mostly a copy. ROCm's route is in its source, and in no manual.
 ROUTES = (
-    Route("clCreateBufferNV", _in_nvidias_host_memory, "cl_nv_create_buffer"),
-    Route("CL_MEM_FORCE_HOST_MEMORY_INTEL", _with_flags(FORCE_HOST_MEMORY_INTEL), "cl_intel_mem_force_host_memory"),
-    Route(
-        "CL_MEM_USE_HOST_PTR with CL_MEM_SVM_ATOMICS",
-        _with_flags(USE_HOST_PTR | SVM_ATOMICS),
-        "cl_amd_device_attribute_query",
-    ),
-    Route("CL_MEM_ALLOC_HOST_PTR", _with_flags(ALLOC_HOST_PTR)),
-    Route("CL_MEM_USE_HOST_PTR", _with_flags(USE_HOST_PTR)),
+    Route("clCreateBufferNV", 0, "cl_nv_create_buffer"),
+    Route("CL_MEM_FORCE_HOST_MEMORY_INTEL", FORCE_HOST_MEMORY_INTEL, "cl_intel_mem_force_host_memory"),
+    Route("CL_MEM_USE_HOST_PTR with CL_MEM_SVM_ATOMICS", USE_HOST_PTR | SVM_ATOMICS, "cl_amd_device_attribute_query"),
+    Route("CL_MEM_ALLOC_HOST_PTR", ALLOC_HOST_PTR),
+    Route("CL_MEM_USE_HOST_PTR", USE_HOST_PTR),
 )
 
 
@@ -134,6 +126,12 @@ def live_route(device: Context) -> Route:
         return found
 
     return device.remember("route", find)
+
+
+def pinned(device: Context, size: int) -> SharedMemory:
+    """Host memory to copy from and to, which a card can reach directly. No kernel may use it."""
+    memory.check_size(device, size)
+    return Route("CL_MEM_ALLOC_HOST_PTR", ALLOC_HOST_PTR).mapped(device, size)
 
 
 def _usm(device: Context, size: int) -> SharedMemory:

@@ -11,6 +11,7 @@ from clsyncbench.reports import units
 from clsyncbench.reports.aggregates import aggregates
 from clsyncbench.reports.archive import Snapshot
 from clsyncbench.reports.findings import answer_table, capability_table, question_table, visibility_table
+from clsyncbench.reports.ordering import reordering_table
 from clsyncbench.reports.results import (
     by_benchmark,
     cautions,
@@ -132,6 +133,7 @@ def device_reports(snapshots: Sequence[Snapshot]) -> Iterator[DeviceReport]:
                 capability_table(target, results, declared),
                 question_table(target),
                 visibility_table(target),
+                reordering_table(results, declared),
             ],
             results=list(
                 zip(result_tables(results, declared, summed.spans), by_benchmark(results).values(), strict=True)

@@ -1,11 +1,13 @@
 """The doctor's answers."""
 
-from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.declaration import Tag
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Declarations, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.findings import answer_table, question_table, visibility_table
+from clsyncbench.reports.ordering import reordering_table
 from clsyncbench.reports.tables import Table
 from clsyncbench.workflows.doctor import Diagnosis
 
@@ -41,7 +43,7 @@ def _features(target: Target, declared: Declarations) -> Table:
         needing = [
             result for result in target.results if capability in declared[result.benchmark].needed_by(result.params)
         ]
-        return next((result.cause for result in needing if not result.median_s), "yes")
+        return next((result.cause for result in needing if result.outcome is not Outcome.OK), "yes")
 
     in_place = next((result.details["in_place"] for result in target.results if "in_place" in result.details), None)
     order = (
@@ -57,7 +59,7 @@ def _features(target: Target, declared: Declarations) -> Table:
         *(
             [f"Does {r.name} work?", "yes" if r.guaranteed else "no", r.cause]
             for r in target.results
-            if r.outcome.failed
+            if r.outcome.failed and not declared.has(r, Tag.LITMUS)
         ),
     ]
     return Table("Does what it advertises work?", ["question", "guaranteed", "observed here"], rows)
@@ -66,7 +68,8 @@ def _features(target: Target, declared: Declarations) -> Table:
 def doctor_tables(diagnosis: Diagnosis) -> list[Table]:
     tables = [_drivers(diagnosis), _fitness(diagnosis)]
     declared = Declarations({declaration.name: declaration for declaration in diagnosis.benchmarks})
-    for target in diagnosis.targets:
+    for target, options in zip(diagnosis.targets, diagnosis.options, strict=True):
         tables += [Table(f"== {target_title(target)} =="), question_table(target), visibility_table(target)]
-        tables += [_features(target, declared), answer_table(target.results, declared, str(KERNELS))]
+        tables += [reordering_table(target.results, declared), _features(target, declared)]
+        tables += [answer_table(target.results, declared, options)]
     return tables

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from clsyncbench.host.shell import command_line
 from clsyncbench.model.capabilities import Capability, in_words
 from clsyncbench.model.declaration import Tag
 from clsyncbench.model.devices import Finding
@@ -10,7 +11,7 @@ from clsyncbench.model.questions import ACCESSES, MEMORIES, QUESTIONS, atomics_a
 from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.results import interval_of, median_of, outcome_counts, p99_of
-from clsyncbench.reports.signals import choose, working_methods
+from clsyncbench.reports.signals import best_of, choose, payloads_by_size, working_methods
 from clsyncbench.reports.tables import Table
 
 NOT_EXAMINED = "Not examined: runs with -b or --quick skip these experiments. `clsyncbench run` or `doctor` does them."
@@ -93,7 +94,16 @@ def _promise(result: Result, declared: Declarations) -> str:
     return f"OpenCL guarantees it on this device{once}."
 
 
-def answer_table(results: Sequence[Result], declared: Declarations, kernels: str = "kernels") -> Table:
+def _for_data(fastest: Result, results: Sequence[Result], declared: Declarations) -> tuple[str, Result | None]:
+    caution = "It carries a bare number: never put data behind it. " if declared.has(fastest, Tag.UNORDERED) else ""
+    by_size = payloads_by_size([one for one in results if not declared.has(one, Tag.UNORDERED)], declared)
+    if best := best_of(next(iter(by_size.values()), [])):
+        return f"{caution}With data: {best.name}, {median_of(best)}. {_promise(best, declared)}", best
+    return caution and f"{caution}That takes acquire and release.", None
+
+
+def answer_table(results: Sequence[Result], declared: Declarations, options: Sequence[str] = ()) -> Table:
+    """`options` choose this driver and device in a command."""
     title = "The best way to signal"
     if not (choice := choose(results, declared)):
         return Table(title, sentences=["No way to signal was measured and found to work."])
@@ -101,6 +111,8 @@ def answer_table(results: Sequence[Result], declared: Declarations, kernels: str
     apart = f"; cores {fastest.core_trip_ns} ns apart" if fastest.core_trip_ns else ""
     figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)}{apart})"
     said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest, declared)}"]
+    advice, for_data = _for_data(fastest, results, declared)
+    said += [advice] if advice else []
     if steadiest is fastest:
         said.append("At p99: the same method.")
     elif steadiest:
@@ -109,6 +121,10 @@ def answer_table(results: Sequence[Result], declared: Declarations, kernels: str
         said.append(f"The fastest that is guaranteed: {guaranteed.name}, {median_of(guaranteed)}.{_cost(guaranteed)}")
     if (quickest := working_methods(results, declared)[0]) is not fastest:
         said.append(f"{quickest.name} took {median_of(quickest)}, but is not guaranteed and gains little.")
-    if file := declared[fastest.benchmark].kernel_file:
-        said.append(f"The first one's kernel is in {kernels}/{file}.")
-    return Table(title, sentences=said)
+    exported = [one for one in results if one.median_s and declared.has(one, Tag.EXAMPLE)]
+    examples = [best_of(working_methods(exported, declared)), for_data if for_data in exported else None]
+    commands = [command_line(["clsyncbench", "example", one.name, *options]) for one in examples if one]
+    if (file := declared[fastest.benchmark].kernel_file) and fastest not in examples:
+        said.append(f"The first one's kernel is in {file}.")
+    said += ["For a kernel and a C program to start from:"] if commands else []
+    return Table(title, sentences=said, commands=commands)

@@ -92,6 +92,8 @@ def _case_data(case: CaseHistory, curve: _Curve, trip_ns: float) -> dict[str, An
     left_out = (
         "None of its runs met the host's cores at the distance shown, or gave a value over 0." if case.own.runs else ""
     )
+    if case.own.runs and not any(case.own.values):
+        left_out = f"Every run that passed gave {units.amount(0, case.latest.unit)}."
     return {
         **vars(curve),
         "per": case.latest.per,

@@ -9,7 +9,7 @@ from clsyncbench.records.schema import Declarations, Result
 from clsyncbench.reports import units
 from clsyncbench.reports.charts import Axis, Chart, Point, Series, by_name
 from clsyncbench.reports.results import baseline_ratio, bytes_of, median_of, p99_of
-from clsyncbench.reports.signals import choose, working_methods
+from clsyncbench.reports.signals import choose, payloads_by_size, working_methods
 from clsyncbench.stats import histogram
 from clsyncbench.stats.distance import is_same_distance
 
@@ -18,6 +18,8 @@ NOTHING = "There is nothing to draw: none of its cases was measured and ended ok
 MAX_ROWS_OF_A_BENCHMARK = 9
 # As many as there are colours.
 MAX_CURVES = 7
+# It ties up a compute unit and a host core.
+WORTH_A_RESIDENT_KERNEL = 1.1
 ROUND_TRIP = Axis("time for a round trip", "seconds")
 
 
@@ -89,12 +91,50 @@ def _tails(results: Sequence[Result], declared: Declarations) -> Chart:
     return chart
 
 
+def _where_residency_pays(by_size: dict[int, list[Result]], declared: Declarations) -> str:
+    gains = {}
+    for size, some in by_size.items():
+        resident, copied = (
+            min((one.median_s or 0 for one in some if declared.has(one, Tag.RESIDENT) == kind), default=0)
+            for kind in (True, False)
+        )
+        trips_ns = [one.core_trip_ns for one in some if one.core_trip_ns]
+        if resident and copied and is_same_distance(min(trips_ns, default=0), max(trips_ns, default=0)):
+            gains[size] = copied / resident
+    if not gains:
+        least = min(next(iter(by_size.values())), key=lambda one: one.median_s or 0)
+        return f"{min(by_size):,} bytes take {median_of(least)} at best. No size has both methods to compare."
+    each = ", ".join(f"{units.ratio(gain)} at {size:,} bytes" for size, gain in gains.items())
+    losing = [size for size, gain in gains.items() if gain < WORTH_A_RESIDENT_KERNEL]
+    verdict = f"stops paying at {losing[0]:,} bytes" if losing else "pays at each of these sizes"
+    return f"A resident kernel {verdict}. Copies and a launch take this many times as long: {each}."
+
+
+def _payloads(results: Sequence[Result], declared: Declarations) -> Chart:
+    chart = Chart("payloads", "Data there and back", NOTHING, Axis("data", "bytes"), y=ROUND_TRIP)
+    if by_size := payloads_by_size(results, declared):
+        chart.series = by_name(
+            (
+                short_name(one, declared, [declared[one.benchmark].bytes_axis]),
+                Point(size, one.median_s or 0, one.ci_low_s, one.ci_high_s, median_of(one)),
+            )
+            for size, some in by_size.items()
+            for one in some
+        )[:MAX_CURVES]
+        chart.result, chart.caption = _where_residency_pays(by_size, declared), "Bars are 95% intervals."
+    return chart
+
+
 def _throughput(results: Sequence[Result], declared: Declarations) -> Chart:
     chart = Chart("throughput", "Throughput", NOTHING, Axis("packet size", "bytes"), y=Axis("throughput", "bytes/s"))
     points = []
     for result in results:
         declaration = declared[result.benchmark]
-        if result.median_s and (size := bytes_of(result, declaration) or 0) > 0:
+        if (
+            result.median_s
+            and (size := bytes_of(result, declaration) or 0) > 0
+            and not declared.has(result, Tag.PAYLOAD)
+        ):
             low, high = (time_s and size / time_s for time_s in (result.ci_high_s, result.ci_low_s))
             point = Point(size, size / result.median_s, low, high, units.rate(size / result.median_s, "B"))
             points.append((short_name(result, declared, [declaration.bytes_axis]), point))
@@ -142,4 +182,4 @@ def _widths(results: Sequence[Result], declared: Declarations) -> Chart:
 
 
 def device_charts(results: Sequence[Result], declared: Declarations) -> list[Chart]:
-    return [draw(results, declared) for draw in (_signals, _tails, _throughput, _widths)]
+    return [draw(results, declared) for draw in (_signals, _tails, _payloads, _throughput, _widths)]

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from clsyncbench.model.declaration import Declaration, Metric
+from clsyncbench.model.declaration import Declaration, Metric, Tag
 from clsyncbench.model.names import labelled
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.text import slug
 from clsyncbench.records.identity import target_title
 from clsyncbench.records.schema import Declarations, DriverError, Result, Run, Target, is_noisy
 from clsyncbench.reports import units
+from clsyncbench.reports.ordering import evidence
 from clsyncbench.reports.tables import Table
 from clsyncbench.stats.distance import is_same_distance
 from clsyncbench.stats.intervals import median_interval
@@ -74,13 +75,16 @@ def bytes_of(result: Result, declaration: Declaration) -> float | None:
 
 
 def remarks(result: Result, declaration: Declaration) -> str:
+    if declaration.has(Tag.LITMUS, result.params):
+        return evidence(result, declaration)
     said, metrics = [], declaration.metrics
     if result.median_s and (size := bytes_of(result, declaration)):
         digits = units.digits_for(result.median_s, result.ci_low_s, result.ci_high_s)
-        said.append(
-            f"{units.rate(1 / result.median_s, f'{result.per}s', digits)}, "
-            f"{units.rate(size / result.median_s, 'B', digits)}"
+        each, moved = (
+            units.rate(1 / result.median_s, f"{result.per}s", digits),
+            units.rate(size / result.median_s, "B", digits),
         )
+        said.append(f"{moved} each way" if declaration.has(Tag.PAYLOAD, result.params) else f"{each}, {moved}")
     if "ratio" in result.details:
         said.append(f"{baseline_ratio(result)} the time of {labelled(declaration.baseline) or 'its baseline'}")
     for name in dict.fromkeys([*metrics, *SOAK_METRICS, *sorted(result.details)]):
@@ -114,6 +118,8 @@ def _table(results: Sequence[Result], declaration: Declaration, spans: Mapping[s
         return Table(title, sentences=[first.cause], logs=logs, anchors=[slug(one.name) for one in results])
     axes = list(dict.fromkeys(axis for result in results for axis in result.params))
     columns: dict[str, Callable[[Result], str]] = {"median": median_of, "95% interval": interval_of}
+    if declaration.has(Tag.LITMUS, first.params):
+        columns = {"result": median_of}
     if any(result.histogram for result in results):
         columns["p99"] = p99_of
         columns["max"] = lambda result: units.duration(result.max_s) if result.max_s else "no single rounds"

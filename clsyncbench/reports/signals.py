@@ -24,17 +24,29 @@ def working_methods(results: Sequence[Result], declared: Declarations) -> list[R
     return sorted(working, key=lambda result: result.median_s or 0)
 
 
+def _handicap(result: Result) -> float:
+    return 1 if result.guaranteed else WORTH_THE_RISK
+
+
+def best_of(results: Sequence[Result]) -> Result | None:
+    return min(results, key=lambda result: (result.median_s or 0) * _handicap(result), default=None)
+
+
+def payloads_by_size(results: Sequence[Result], declared: Declarations) -> dict[int, list[Result]]:
+    """Those that work, the smallest first."""
+    by_size: dict[int, list[Result]] = {}
+    for result in results:
+        if result.median_s and declared.has(result, Tag.PAYLOAD):
+            by_size.setdefault(int(result.params[declared[result.benchmark].bytes_axis]), []).append(result)
+    return dict(sorted(by_size.items()))
+
+
 def choose(results: Sequence[Result], declared: Declarations) -> Choice | None:
-    if not (methods := working_methods(results, declared)):
+    if not (fastest := best_of(methods := working_methods(results, declared))):
         return None
-
-    def handicap(result: Result) -> float:
-        return 1 if result.guaranteed else WORTH_THE_RISK
-
-    fastest = min(methods, key=lambda result: (result.median_s or 0) * handicap(result))
     steadiest = min(
         (result for result in methods if result.p99_s),
-        key=lambda result: (result.p99_s or 0) * handicap(result) * (1 if result is fastest else WORTH_A_SECOND_NAME),
+        key=lambda result: (result.p99_s or 0) * _handicap(result) * (1 if result is fastest else WORTH_A_SECOND_NAME),
         default=None,
     )
     return Choice(fastest, steadiest, next((result for result in methods if result.guaranteed), None))

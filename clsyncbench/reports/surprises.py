@@ -1,5 +1,6 @@
 """What a reader of a device's results would not expect, and should not have to search for."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 
 from clsyncbench.model.declaration import Tag
@@ -10,15 +11,36 @@ from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.reports import units
 from clsyncbench.reports.results import MIN_GROWTH_SHOWN_BYTES, median_of, p99_of
 
-LONG_TAIL, LARGE_RATIO = 10, 1.5
+LONG_TAIL, LARGE_RATIO, CLIFF = 10, 1.5, 5
 
 
 def _tail_ratio(result: Result) -> float:
     return result.p99_s / result.median_s if result.p99_s and result.median_s else 0
 
 
+def _cliffs(results: Sequence[Result], declared: Declarations) -> Iterator[tuple[float, str]]:
+    """Where one case's figure is many times that of the cases which should match it."""
+    groups: dict[tuple[str, str, str], list[Result]] = {}
+    for result in results:
+        for name, metric in declared[result.benchmark].metrics.items():
+            if metric.alike_across and result.details.get(name, 0) > 0:
+                rest = labelled({axis: value for axis, value in result.params.items() if axis != metric.alike_across})
+                groups.setdefault((result.benchmark, name, rest), []).append(result)
+    for (benchmark, name, _), alike in groups.items():
+        *others, worst = sorted(alike, key=lambda one: one.details[name])
+        metric, usual = (
+            declared[benchmark].metrics[name],
+            others and statistics.median(one.details[name] for one in others),
+        )
+        if usual and (factor := worst.details[name] / usual) > CLIFF:
+            high, low = (units.amount(figure, metric.unit, 2) for figure in (worst.details[name], usual))
+            elsewhere = f"typically {low} with another {metric.alike_across}"
+            yield factor, f"A cliff: {worst.name} has {high} {metric.label}, against {elsewhere}."
+
+
 def surprises(target: Target, results: Sequence[Result], declared: Declarations) -> Iterator[str]:
     """The worst of each kind."""
+    yield from (said for _, said in sorted(_cliffs(results, declared))[-1:])
     for key, question in QUESTIONS.items():
         if question.guaranteed.startswith("yes") and (found := target.findings.get(key)) and found.answer == "no":
             yield f"{question.text} No, though OpenCL says that it must."

@@ -11,7 +11,6 @@ from clsyncbench.sampling.timings import pace_of, run_exactly
 
 # Lines of the state in kernels/primitives.cl.
 LEFT, LINES = 2, 5
-ATTEMPTS = 3
 GATHERING_S = 0.02
 
 
@@ -38,10 +37,10 @@ def polls_in(device: Context, seconds: float, groups: int = 1) -> int:
     return min(0xFFFFFFFF, int(seconds / device.remember(("device poll", pollers), find)))
 
 
-def groups_together(device: Context, groups: int) -> int:
+def groups_together(device: Context, groups: int, attempts: int = 3) -> int:
     """How many of so many work-groups, of one work-item each, were seen running at once."""
     seen = 0
-    for _ in range(ATTEMPTS):
+    for _ in range(attempts):
         seen = max(seen, _gather(device, groups, groups, polls_in(device, GATHERING_S, groups))[0])
         if seen == groups:
             break

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clsyncbench.model.outcomes import expect
-from clsyncbench.native import language, pingpong
-from clsyncbench.native.pingpong import LINE_BYTES, LINE_WORDS, Mailbox, Words
+from clsyncbench.native import language, mailbox, pingpong
+from clsyncbench.native.mailbox import SMALL_WORDS
+from clsyncbench.native.pingpong import LINE_WORDS, Mailbox, Words
 from clsyncbench.native.stopwatch import Stopwatch
 
 Order = Literal["relaxed", "acq_rel", "seq_cst"]
@@ -20,9 +21,17 @@ ORDERS: dict[str, int] = {"relaxed": language.RELAXED, "acq_rel": language.ACQ_R
 
 
 class HostSide:
-    """`fixed_batch` is the rounds in a sample, where a single round cannot be timed."""
+    """`fixed_batch` is the rounds in a sample, where a single round cannot be timed.
 
-    slot_count, data_bytes, fixed_batch = 1, 0, 0
+    `in_example` is its name in the C program that `clsyncbench example` writes, if that has it.
+    """
+
+    slot_count, data_bytes, fixed_batch, in_example = 1, 0, 0, ""
+
+    @property
+    def polled_words(self) -> slice:
+        """Those of the mailbox in which the kernel looks for STOP."""
+        return slice(0, self.slot_count * LINE_WORDS, LINE_WORDS)
 
     def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
         raise NotImplementedError
@@ -37,6 +46,7 @@ def _access(order: str, bits: int) -> int:
 class Echo(HostSide):
     """The host stores each round's number, and the kernel stores it back `gap` 32-bit words further on."""
 
+    in_example = "echo"
     gap: int = LINE_WORDS
     order: str = "acq_rel"
     bits: int = 32
@@ -50,6 +60,7 @@ class Echo(HostSide):
 class Swap(HostSide):
     """By compare-and-swap, the host turns an even word into the next odd one, and the kernel odd into even."""
 
+    in_example = "swap"
     order: str = "acq_rel"
     bits: int = 32
 
@@ -68,14 +79,33 @@ class Slots(HostSide):
 
 
 class Payload(HostSide):
-    """An Echo with new data behind it in every round, which the kernel must invert in place."""
+    """New data in every round, in the parts of kernels/mailbox.h. The kernel must invert each in place."""
 
-    def __init__(self, size: int) -> None:
-        self.data_bytes = size
+    in_example = "parts"
+
+    def __init__(self, size: int, part_bytes: int = 0) -> None:
+        expect(size > 0 and size % 4 == 0 == part_bytes % 64, "data is whole words, and a part a multiple of 64 bytes")
+        self.data_bytes, self.words, self.part_words = size, size // 4, (part_bytes or size) // 4
 
     def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
-        mailbox = Mailbox(ping, ping + LINE_BYTES, language.ACQ_REL)
-        return pingpong.time_payloads(watch, mailbox, batch, self.data_bytes // 4)
+        return mailbox.time_payloads(watch, ping, batch, self.words, self.part_words)
+
+
+class SmallPayload(HostSide):
+    """The same as a small message of kernels/mailbox.h."""
+
+    in_example = "small"
+
+    def __init__(self, size: int) -> None:
+        expect(size in range(4, 4 * SMALL_WORDS + 1, 4), f"a small message has 1 to {SMALL_WORDS} whole words")
+        self.words = size // 4
+
+    @property
+    def polled_words(self) -> slice:
+        return slice(0, 2 * self.words, 2)
+
+    def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
+        return mailbox.time_small_payloads(watch, ping, batch, self.words)
 
 
 class Exchange(HostSide):
@@ -89,7 +119,7 @@ class Exchange(HostSide):
 
     def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
         request, reply = (Words(part.ctypes.data, len(part)) for part in self._parts)
-        return pingpong.time_exchanges(watch, Mailbox(ping, ping + LINE_BYTES, language.ACQ_REL), batch, request, reply)
+        return mailbox.time_exchanges(watch, ping, batch, request, reply)
 
 
 class Stream(HostSide):
@@ -100,5 +130,4 @@ class Stream(HostSide):
         self.data_bytes, self.fixed_batch = packet_bytes * capacity, 4 * capacity
 
     def __call__(self, watch: Stopwatch, ping: int, batch: int) -> int:
-        mailbox = Mailbox(ping, ping + LINE_BYTES, language.ACQ_REL)
-        return pingpong.time_stream(watch, mailbox, batch, self.words, self.capacity)
+        return mailbox.time_stream(watch, ping, batch, self.words, self.capacity)

@@ -10,11 +10,13 @@ import numpy as np
 from clsyncbench.host.current import system
 from clsyncbench.model.capabilities import Capability
 from clsyncbench.model.outcomes import expect, verify
-from clsyncbench.native import launches
+from clsyncbench.native import launches, mailbox
+from clsyncbench.native.pingpong import Words
 from clsyncbench.native.stopwatch import Stopwatch
 from clsyncbench.opencl import extensions, sharing
 from clsyncbench.opencl.kernel import Kernel
 from clsyncbench.opencl.memory import Buffer, SharedMemory
+from clsyncbench.sampling.blueprints import note_blueprint
 from clsyncbench.sampling.counter import COUNTED_WAITS, WAITS, CounterKernel, finishing, run_launches, waiting_by
 from clsyncbench.sampling.proofs import prove_loop, prove_timestamps, prove_wait
 from clsyncbench.sampling.samples import Samples, Slice
@@ -78,6 +80,8 @@ def time_launches(*kernels: Kernel, wait: str = "finish", idle_s: float = 0) -> 
     for kernel in kernels:
         _warm(kernel)
     loops = [waiting_by(kernel, wait) for kernel in kernels]
+    if isinstance(first, CounterKernel) and not idle_s:
+        note_blueprint(first, "launch", {"wait": wait}, first.flag)
     # A CPU device needs all its cores for a kernel of many work-groups.
     shares_cores = device.on_host_cores and not _is_one_work_group(first)
 
@@ -188,3 +192,12 @@ def time_relaunches(kernel: Kernel, word: Buffer | SharedMemory) -> Samples:
             sharing.map_coarse(kernel.device, word)
     lost = "the host did not get its number back plus one"
     return _time(kernel, lambda watch: launches.time_relaunches(watch, kernel.launch, kind, handle), mismatch=lost)
+
+
+def time_copies(kernel: Kernel, data: Buffer) -> Samples:
+    """The host fills pinned memory, copies it to `data`, launches a kernel that inverts it, reads it and checks it."""
+    _warm(kernel)
+    staging = sharing.pinned(kernel.device, data.raw.size)
+    words = Words(staging.address, staging.size // 4)
+    stale = "the data did not come back inverted"
+    return _time(kernel, lambda watch: mailbox.time_copies(watch, kernel.launch, data.handle, words), mismatch=stale)

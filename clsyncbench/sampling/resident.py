@@ -13,6 +13,7 @@ from clsyncbench.opencl import memory as memories, sharing
 from clsyncbench.opencl.context import Context
 from clsyncbench.opencl.kernel import build_kernel
 from clsyncbench.opencl.programs import Defines
+from clsyncbench.sampling.blueprints import note_blueprint
 from clsyncbench.sampling.host_sides import HostSide
 from clsyncbench.sampling.host_threads import host_pingpong
 from clsyncbench.sampling.loop_kernel import LoopKernel
@@ -92,19 +93,21 @@ class ResidentKernel:
     def run(self, place: int = 0, batch: int = 1, budget_s: float = 0) -> Timings:
         """Launch it, take samples of `batch` rounds with the mailbox at one place, and stop it."""
         offset = -self.shared.address % (2 * LINE_BYTES) + place * PLACE_BYTES
-        slots = self.host.slot_count
-        control = self.shared.words[offset // 4 :][: (slots + 1) * LINE_WORDS]
+        control = self.shared.words[offset // 4 :][: (self.host.slot_count + 1) * LINE_WORDS]
         control[:] = 0
         self.report.write([NEVER_RAN, 0])
         self.kernel.set(1, offset // 4)
+
+        def converse(watch: stopwatch.Stopwatch) -> int:
+            return self.host(watch, self.shared.address + offset, batch)
+
         with self.device.placed():
             event = self.kernel.start()
             try:
-                timings = run_loop(
-                    self.device, lambda watch: self.host(watch, self.shared.address + offset, batch), budget_s, 3
-                )
+                # The first sample has the wait for the kernel's start in it.
+                timings = run_loop(self.device, converse, budget_s, min_samples=3, cpu_from=1)
             finally:
-                control[: slots * LINE_WORDS : LINE_WORDS] = STOP
+                control[self.host.polled_words] = STOP
             event.wait()
         self._verify(timings, self.report.read().tolist())
         return timings
@@ -118,12 +121,16 @@ class ResidentKernel:
         if timings.status == stopwatch.MISMATCH:
             raise NotSeen(Outcome.WRONG, f"the data behind the flag was stale or wrong in round {reached + 1}")
         if slots == 1 and report[1]:
-            raise NotSeen(Outcome.WRONG, f"the kernel read {report[1]} stale words behind the flag")
+            raise NotSeen(Outcome.WRONG, "the kernel read stale words behind the flag")
         if (answered := set(report[:slots])) != {reached}:
             raise NotSeen(Outcome.WRONG, f"the host counted {reached} rounds and the kernel {min(answered)}")
 
     def time(self, places: Sequence[int] = PLAIN_PLACES) -> Samples:
         """For one round: from the host's write until it has seen, and checked, the kernel's answer."""
+        if self.host.in_example:
+            settings = {**vars(self.host), "seeks_best_place": len(places) == 1}
+            starts = [place * PLACE_BYTES // 4 for place in (range(PLACES) if len(places) == 1 else places)]
+            note_blueprint(self.kernel, self.host.in_example, settings, self.shared, starts)
         if batch := self.host.fixed_batch:
             return time_slices(self.device, lambda _, budget_s: self.run(0, batch, budget_s).batches(batch))
         return _time_round_trips(self.device, self.run, places)

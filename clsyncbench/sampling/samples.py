@@ -36,6 +36,11 @@ class Samples:
     slices: tuple[Slice, ...]
     details: dict[str, float] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, value: float) -> Self:
+        """One figure that is no time, for a case that declares a `unit`."""
+        return cls((Slice(np.array([value], np.float64)),))
+
     @property
     def median_s(self) -> float:
         return float(np.median([np.median(part.seconds) for part in self.slices]))

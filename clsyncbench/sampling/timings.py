@@ -78,8 +78,9 @@ def run_loop(
     min_samples: int = 2,
     max_samples: int = MAX_SAMPLES,
     timeout_s: float = HOST_TIMEOUT_S,
+    cpu_from: int = 0,
 ) -> Timings:
-    """At least `min_samples`, and then more until the time is used."""
+    """At least `min_samples`, and then more until the time is used. CPU time is that from sample `cpu_from` on."""
     state, scratch, samples_ns = np.zeros(8, np.int64), np.zeros(512, np.int64), _sample_store()
     watch = Stopwatch(
         state=state.ctypes.data,
@@ -89,13 +90,15 @@ def run_loop(
         budget_ns=int(budget_s * 1e9),
         timeout_ns=int(timeout_s * 1e9),
         cpu_clock=cpu_clock(device),
+        cpu_from=cpu_from,
         scratch=scratch.ctypes.data,
     )
     device.enter(Phase.MEASUREMENT)
     status = loop(watch)
     taken, _, _, reached, slot, cpu_ticks = state[: stopwatch.CPU_TICKS + 1].tolist()
     device.api.check(status, f"sample {taken + 1} of a timed loop")
-    return Timings(samples_ns[:taken].astype(np.float64) * 1e-9, cpu_ticks * system.cpu_tick_s(), status, reached, slot)
+    cpu_s = cpu_ticks * system.cpu_tick_s() * taken / max(1, taken - cpu_from)
+    return Timings(samples_ns[:taken].astype(np.float64) * 1e-9, cpu_s, status, reached, slot)
 
 
 def run_exactly(device: Context, loop: TimedLoop, samples: int = 1) -> Timings:

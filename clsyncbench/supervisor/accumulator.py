@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from clsyncbench.catalogue.benchmark import Case
-from clsyncbench.model.declaration import SECONDS, Declaration
+from clsyncbench.model.declaration import SECONDS, Declaration, Tag
 from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.model.names import case_name
 from clsyncbench.model.outcomes import CaseAborted, Outcome
@@ -171,6 +171,10 @@ class CaseAccumulator:
             "details": {
                 key: short(statistics.median_low(one.details[key] for one in shown if key in one.details))
                 for key in shown[0].details
+            }
+            | {
+                key: sum(one.details.get(key, 0) for one in processes)
+                for key in self.case.benchmark.declaration.summed_metrics & shown[0].details.keys()
             },
         }
         if self.case.benchmark.unit != SECONDS:
@@ -202,13 +206,22 @@ class CaseAccumulator:
         return self._results
 
 
+def _with_evidence(result: Result, baseline: Result | None) -> Result:
+    """A litmus test that passes shows little, unless the weakest order gave the weak result."""
+    if baseline is None or baseline is result or not baseline.values:
+        return result
+    return replace(result, details={**result.details, "baseline_weak": baseline.details["weak"]})
+
+
 def with_baseline_ratios(results: Sequence[Result], declared: Mapping[str, Declaration]) -> tuple[Result, ...]:
     """Where a benchmark names a baseline, each other case gets its ratio to that, taken process by process."""
     by_name = {result.name: result for result in results}
 
     def with_ratio(result: Result) -> Result:
         baseline = by_name.get(case_name(result.benchmark, result.params | declared[result.benchmark].baseline))
-        if baseline is None or baseline is result:
+        if declared[result.benchmark].has(Tag.LITMUS, result.params):
+            return _with_evidence(result, baseline) if result.values else result
+        if baseline is None or baseline is result or not (result.medians_s and baseline.medians_s):
             return result
         if not (pairs := published.side_by_side(baseline, result)):
             return result

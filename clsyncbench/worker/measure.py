@@ -90,4 +90,5 @@ def measure(device: Device, case: Case, request: MeasureCase, await_turn: Callab
     samples = take_samples(device, case, scope)
     need_measurable(case, samples)
     slices = tuple(summary_of(part, request.keep_samples) for part in samples.slices)
-    return Measurement(slices, samples.details, source_of(case, scope), scope.note)
+    blueprint = scope.blueprint if request.keep_samples else None
+    return Measurement(slices, samples.details, source_of(case, scope), scope.note, blueprint)

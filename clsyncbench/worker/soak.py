@@ -28,6 +28,7 @@ class _Watch:
     cpus_s: list[float] = field(default_factory=list)
     counts: Counter[int] = field(default_factory=Counter)
     usual_s: defaultdict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     samples: int = 0
     stalls: int = 0
     watched_s: float = 0
@@ -72,10 +73,12 @@ def soak(device: Device, case: Case, soak_s: float) -> Measurement:
             raise CaseAborted(failure.outcome, f"{when}{failure}") from None
         need_measurable(case, window)
         watch.add(window, time.monotonic() - started)
+        for name in case.benchmark.declaration.summed_metrics & window.details.keys():
+            watch.sums[name] += window.details[name]
     whole = SliceSummary(
         median=float(np.median(watch.medians)),
         cpu_s=float(np.median(watch.cpus_s)) if watch.cpus_s else None,
         max_s=watch.longest_s if watch.counts else None,
         histogram=tuple(watch.counts.items()),
     )
-    return Measurement((whole,), window.details | watch.details(), source_of(case, scope), scope.note)
+    return Measurement((whole,), window.details | watch.sums | watch.details(), source_of(case, scope), scope.note)

@@ -149,16 +149,50 @@ FAULTS = {
         "round 1, slot 255",
     ),
     "stale payload": (
-        miscompile("= ~data[index];", "= ~data[index] + (index == 9);"),
+        miscompile("= ~fetched[k];", "= ~fetched[k]; data[9]++;"),
+        "pingpong.payload(memory=svm, bytes=4096)",
+        "wrong",
+        "stale",
+    ),
+    "stale small message": (
+        miscompile("~values[k]);", "~values[k] + (k == 15));"),
         "pingpong.payload(memory=svm, bytes=64)",
         "wrong",
         "stale",
     ),
     "stale stream": (
-        miscompile("!= place;", "!= place + (place == 99);"),
+        miscompile("(counting.whole + index * CHUNK_WORDS)", "(counting.whole + index * CHUNK_WORDS + (index == 0))"),
         "pipes.stream(memory=svm, bytes=64)",
         "wrong",
         "stale",
+    ),
+    "stale word in the last part": (
+        miscompile(
+            "invert(mailbox_data(&box) + at, length);",
+            "invert(mailbox_data(&box) + at, length - (at + length == words));",
+        ),
+        "pingpong.payload(memory=svm, bytes=65536)",
+        "wrong",
+        "stale",
+    ),
+    "copies not made": (("DROP_WRITES", {}), "pingpong.copies(bytes=4096)", "wrong", "did not come back inverted"),
+    "callback never comes": (("HANG_IN_CALLBACK", {}), "load.callback_release", "timeout", "in measurement"),
+    "other queue idle": (
+        miscompile(
+            "out[get_global_id(0)] = churn(get_global_id(0), iterations);",
+            "out[0] = churn(get_global_id(0), iterations);",
+        ),
+        "load.beside_kernel(busy=all, priority=default)",
+        "wrong",
+        "did not run",
+    ),
+    "litmus instances skipped": (
+        miscompile(
+            "outcomes[number - 1] = play(roles >> 4 * (~number & 1)", "outcomes[0] = play(roles >> 4 * (~number & 1)"
+        ),
+        "ordering.host(memory=svm, test=coherence, order=relaxed)",
+        "wrong",
+        "skipped instances",
     ),
     "wrong load": (
         miscompile("sum += FETCH(table, at[k]);", "sum += FETCH(table, at[k] ^ (k == 1 && i == 0));"),

@@ -1,5 +1,6 @@
 """Specs, the system's drivers, and the doctor."""
 
+import shlex
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -112,7 +113,9 @@ def test_the_doctor_explains_each_registration_and_ends_with_a_method(user, pocl
     ):
         assert words in said
     assert "guaranteed" in said and "observed here" in said
-    assert said.rstrip().endswith(".cl.")
+    assert "What this device reorders" in said
+    advised = shlex.split(said.splitlines()[-1])
+    assert advised[:2] == ["clsyncbench", "example"] and "run.sh" in user.shell(*advised).stdout
 
 
 def test_the_doctor_sees_planted_faults(user, plant):

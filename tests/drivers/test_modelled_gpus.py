@@ -11,7 +11,8 @@ SHARING = [ECHO.format(memory) for memory in ("svm", "usm", "mapped")]
 MAPPED = [
     "wait=flag_mapped.$",
     "slots.memory=mapped, slots=16",
-    "payload.memory=mapped, bytes=64",
+    "payload.memory=mapped, bytes=(64|65536).$",
+    "copies.bytes=65536",
     "stream.memory=mapped",
 ]
 
@@ -31,6 +32,10 @@ def test_each_gets_a_ping_pong_by_its_own_route(user, plant, model, route):
     assert not_ok(rows).keys() == {svm["case"], *([] if model == "NEO" else [usm["case"]])}
     assert mapped["note"].endswith(f"; made by {route}") and mapped["device_kind"] == "gpu"
     assert (mapped["guaranteed"], usm["guaranteed"]) == (False, False)
+
+
+def test_a_queue_gets_high_priority_where_that_is_offered(user, plant):
+    assert not_ok(user.measure(plant("MALI"), "beside_kernel.*priority=high")) == {}
 
 
 def test_with_no_live_route_no_case_has_to_stall(user, plant):
@@ -62,6 +67,7 @@ def test_slow_pipes_get_less_work_and_a_1_2_device_none(user, plant):
     [
         (SHARING[2], "echo", "word seen = shared_load(ping);", "word seen = shared_load(ping) & 0;"),
         ("slots.memory=mapped, slots=256", "echo_slots", "!ended; polls++)", "!ended; polls++, seen = rounds)"),
+        ("payload.memory=mapped, bytes=64", "invert_small", "(uint)seen == box->answered + 1", "false"),
         ("primitives.group_pingpong", "group_pingpong", "device_release(&state[PONG], round);", ""),
     ],
 )
@@ -104,6 +110,6 @@ def test_a_promise_depends_on_forward_progress_but_stale_data_is_never_excused(u
             ("ok", True),
         ]
         assert rows[cases[1]]["outcome"] == "ok"
-    stale = plant("MISCOMPILE", REAL=library_of("intel"), FIND="data[index] = ~data[index];", REPLACE=";")
-    (row,) = user.measure(stale, "payload.memory=svm, bytes=64", status=1).values()
+    stale = plant("MISCOMPILE", REAL=library_of("intel"), FIND="= ~fetched[k];", REPLACE="= fetched[k];")
+    (row,) = user.measure(stale, "payload.memory=svm, bytes=4096", status=1).values()
     assert row["outcome"] == "wrong"

@@ -10,6 +10,7 @@ from clsyncbench.catalogue.loading import FAMILIES
 from tests.conftest import CATALOGUE, FINISH, OCLGRIND, ROOT, needs_x86
 from tools.faults import library_of
 
+URGENT = "load.beside_kernel(busy=all, priority=high)"
 SVM_CAS = "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)"
 
 
@@ -20,7 +21,7 @@ def old_pocl():
 
 def not_ok(rows):
     """Work-groups that wait for each other are at the scheduler's mercy, so on a busy machine they may say so."""
-    crowded_out = ("work-groups ran at the same time", "gave up waiting for another", "no echo of write")
+    crowded_out = ("ran at the same time", "gave up waiting for another", "no echo of write")
     return {
         name: row["reason"]
         for name, row in rows.items()
@@ -36,7 +37,10 @@ def test_intel_runs_the_whole_default_suite_and_its_known_fault_fails_no_run(use
     known = rows.pop("pipes.native(reserve=sub_group, bytes=4, group=256, batch=1)")
     assert (known["outcome"], "cannot link" in known["known_fault"]) == ("build_failed", True)
     assert "sub_group_reserve_write_pipe" in known["reason"]
-    assert not_ok(rows) == {"roundtrip.chain(link=semaphore)": "the driver does not advertise semaphores"}
+    assert not_ok(rows) == {
+        "roundtrip.chain(link=semaphore)": "the driver does not advertise semaphores",
+        URGENT: "the driver does not advertise priority hints for queues",
+    }
     assert rows["pipes.ordered(bytes=4)"]["details"]["in_place"] == 1
     narrow, wide = (rows[f"pointers.chase(bits={bits}, live=1, kib=512)"] for bits in (32, 64))
     assert wide["details"]["ratio"] == pytest.approx(wide["median_s"] / narrow["median_s"], rel=1e-3)
@@ -91,6 +95,7 @@ def test_pocl_runs_all_but_what_it_does_not_advertise(user):
     assert missing.keys() == pipes | {
         "roundtrip.chain(link=semaphore)",
         "roundtrip.chain(link=device_enqueue)",
+        URGENT,
     }
     assert {missing[name] for name in pipes} == {"the driver does not advertise pipes"}
 
@@ -110,7 +115,10 @@ def test_rusticl_ends_every_case_in_a_true_outcome(user):
     early = rows.pop(FINISH)
     assert (early["outcome"], "after a clFlush" in early["known_fault"]) == ("wrong", True)
     assert {row["outcome"] for row in rows.values()} == {"ok", "unsupported"}
-    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES)
+    assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES) - {
+        "ordering"
+    }
+    assert "65,535" in rows["ordering.groups(test=coherence, order=relaxed)"]["reason"]
     assert "65,535" in rows[SVM_CAS.replace("svm", "mapped")]["reason"]
 
 

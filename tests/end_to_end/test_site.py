@@ -24,7 +24,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 LOCAL = ("file:", "blob:", "data:", "http://127.0.0.1:")
 PHONE = {"width": 380, "height": 800}
 POLL, MAP = "roundtrip.launch(wait=poll)", "roundtrip.launch(wait=map)"
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_every_page_loads_is_readable_on_a_phone_and_links_only_to_what_is_there
     text_of = functools.cache(Path.read_text)
     for path in pages_of(site):
         page.goto(path.as_uri())
-        if path.name != "catalogue.html":
+        if "<figure" in text_of(path):
             expect(page.locator(".main-svg").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
         heights = page.evaluate("[...document.querySelectorAll('.main-svg text')].map(one => one.getBBox().height)")
@@ -128,7 +128,7 @@ def test_firefox_draws_every_page_and_answers_a_choice(site, tmp_path):
         for path in (site / "index.html", next(site.glob("devices/*H100*.html")), site / "history.html"):
             firefox.navigate(path.as_uri())
             assert find(".main-svg .point").rect["width"] > 0
-        assert find("#case").text == MAP
+        assert find("#case").text == POLL
         find("#nights").send_keys("\ue012")  # The left arrow.
         assert "1996-01-11" in find("#point").text
         firefox.navigate((site / "compare.html").as_uri())
@@ -143,7 +143,7 @@ def test_firefox_draws_every_page_and_answers_a_choice(site, tmp_path):
 
 def test_the_comparison_can_be_chosen_filtered_and_linked_to(site, page):
     choose_columns(page, site, "1.9 on made-up", "1.11 on made-up")
-    expect(page.locator(".counts")).to_have_text("2 slower, 1 work on one side only, 2 undecided.")
+    expect(page.locator(".counts")).to_have_text("2 slower, 1 work on one side only, 2 same.")
     cases = page.locator("#verdicts tr[data-verdict=slower]").evaluate_all("rows => rows.map(row => row.dataset.case)")
     assert cases == [MAP, FINISH]
     page.fill("#filter", "launch map")
@@ -198,9 +198,10 @@ def test_devices_are_drawn_together_and_the_chart_can_be_saved(site, page):
     assert saved["PNG"].startswith(b"\x89PNG") and len(saved["PNG"]) > 20_000
 
 
-def test_the_history_opens_on_last_nights_change_and_tells_of_each_run(site, page):
+def test_the_history_opens_on_a_failure_and_last_nights_change_and_tells_of_each_run(site, page):
     page.goto((site / "history.html").as_uri())
-    expect(page.locator("#case")).to_have_text(MAP)
+    expect(page.locator("#case")).to_have_text(POLL)
+    assert page.locator("#glance tbody th").all_inner_texts()[:3] == [POLL, MAP, FINISH]
     page.locator("#glance").get_by_role("link", name=FINISH).click()
     expect(page.locator("#events")).to_contain_text("driver 1.9 → 1.10")
     expect(page.locator("#events")).to_contain_text("a step to 2.00×")
@@ -237,16 +238,18 @@ def test_the_overview_draws_all_devices_and_its_table_sorts(site, page):
     page.goto((site / "index.html").as_uri())
     expect(page.locator(".chart h2")).to_have_text(["Launches", "Ping-pong", "Pipes", "64-bit indices"])
     rows = page.locator("#headlines tbody tr")
-    expect(page.locator(".chart").first.locator(".point")).to_have_count(rows.count())
+    launches = rows.locator("td[data-label='Launch and clFinish'][data-rank]")
+    assert launches.count() >= 10
+    expect(page.locator(".chart").first.locator(".point")).to_have_count(launches.count())
     names = rows.locator("th").all_inner_texts()
     assert len(set(names)) == len(names) and all(rows.locator("td").all_inner_texts())
     button = page.get_by_role("button", name="Launch and clFinish")
     for sign in (1, -1):
         button.press("Enter")
-        ranks = [sign * float(cell.get_attribute("data-rank")) for cell in rows.locator("td:nth-of-type(2)").all()]
+        ranks = [sign * float(cell.get_attribute("data-rank")) for cell in launches.all()]
         assert ranks == sorted(ranks)
         expect(button).to_be_focused()
-    expect(rows.last.locator("td").nth(1)).to_contain_text("★")
+    expect(launches.last).to_contain_text("★")
 
 
 def test_the_dark_theme_reaches_the_charts(site, page):

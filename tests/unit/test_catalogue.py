@@ -9,6 +9,7 @@ import pytest
 from clsyncbench.catalogue.loading import load_catalogue, users_folder
 from clsyncbench.catalogue.selection import parse_axes
 from clsyncbench.host.folders import KERNELS
+from clsyncbench.model.declaration import Tag
 from clsyncbench.model.outcomes import CaseAborted, SetupError
 from clsyncbench.native import pingpong
 from clsyncbench.opencl.sources import source_of
@@ -34,7 +35,8 @@ def load(tmp_path, monkeypatch):
 
 
 def test_the_default_suite_is_a_chosen_set_and_a_name_selects_its_case():
-    assert 100 <= len(CATALOGUE.select()) <= 150 < len(CATALOGUE.select(full=True))
+    assert 100 <= sum(not case.has(Tag.LITMUS) for case in CATALOGUE.select()) <= 165
+    assert len(CATALOGUE.select()) < len(CATALOGUE.select(full=True))
     for name, case in CASES.items():
         assert CATALOGUE.select([name]) == [case]
         assert case.benchmark.declaration.description
@@ -101,6 +103,7 @@ def test_an_axis_takes_any_value_that_the_case_can_and_its_name_selects_it_again
     assert {case.params["bytes"] for case in chosen} == {300}
     assert {case.benchmark.name for case in chosen} == {
         "pingpong.payload",
+        "pingpong.copies",
         "pipes.native",
         "pipes.ring",
         "pipes.buffer",

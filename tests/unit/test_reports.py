@@ -6,9 +6,11 @@ from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records import store
 from clsyncbench.reports.archive import read_archive
 from clsyncbench.reports.device import device_reports, twin_tables
+from clsyncbench.reports.findings import answer_table
 from clsyncbench.reports.plots import device_charts, short_name
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.summary import summary_text
+from clsyncbench.reports.surprises import surprises
 from clsyncbench.reports.tables import as_markdown
 from clsyncbench.reports.verdicts import as_findings, headline
 from clsyncbench.verdicts.comparison import judge_pair
@@ -95,6 +97,35 @@ def test_a_32_bit_process_stands_beside_its_64_bit_twin(tmp_path):
     store.save(tmp_path, synthetic.run(0, *targets))
     ((_, table),) = twin_tables(read_archive(tmp_path, pytest.fail).current)
     assert table.rows == [[case.name, "32.0 ns", "64.0 ns", "2.0×"]]
+
+
+def test_the_h100s_callback_cliff_is_the_first_surprise_and_no_other_device_has_one(snapshots):
+    said = {one.title: next(surprises(one.target, one.results, one.declared), "") for one in snapshots}
+    (cliff,) = (text for text in said.values() if "cliff" in text)
+    assert cliff.startswith("A cliff: roundtrip.cpu_time(wait=callback, kernel_us=100) has 13 ms elapsed")
+
+
+def test_the_advice_never_leaves_relaxed_order_for_data_and_ends_with_examples():
+    relaxed, payload = (CATALOGUE.select([name])[0] for name in ("atomic.*order=relaxed", "payload.*bytes=4096"))
+    results = [synthetic.result(relaxed, [1e-7] * 10), synthetic.result(payload, [2e-7] * 10)]
+    declared = synthetic.run(0, synthetic.target(results)).declared
+    advice = answer_table(results, declared, ["--driver", "pocl"])
+    assert f"never put data behind it. With data: {payload.name}" in advice.sentences[1]
+    assert advice.commands == [f"clsyncbench example '{one.name}' --driver pocl" for one in (relaxed, payload)]
+    assert "That takes acquire and release" in answer_table(results[:1], declared).sentences[1]
+
+
+def test_the_payload_chart_says_where_a_resident_kernel_stops_paying():
+    cases = CATALOGUE.select(["payload.memory=svm", "copies"])
+    costs_s = {"pingpong.payload": (1e-6, 4e-10), "pingpong.copies": (1e-5, 1e-10)}
+    results = [
+        synthetic.result(case, [fixed_s + each_s * case.params["bytes"]] * 10)
+        for case in cases
+        for fixed_s, each_s in [costs_s[case.benchmark.name]]
+    ]
+    charts = device_charts(results, synthetic.run(0, synthetic.target(results)).declared)
+    (chart,) = (one for one in charts if one.series)
+    assert chart.result.startswith("A resident kernel stops paying at 65,536 bytes.") and len(chart.series) == 2
 
 
 def test_two_machines_are_compared_each_at_its_own_distance():

@@ -8,7 +8,10 @@ import click
 
 from tools.speed import bisecting, commands, fidelity, rates
 
-SECTIONS = ("c", "clpeak", "cuda", "ring", "suite", "startup", "scale", "series", "self", "compare", "check", "bisect")
+SECTIONS = (
+    *("c", "floors", "clpeak", "cuda", "ring"),
+    *("suite", "startup", "scale", "series", "self", "compare", "check", "bisect"),
+)
 
 
 @click.command(help=__doc__)
@@ -28,6 +31,7 @@ def main(
     choice = fidelity.Choice(driver, device)
     measurements: dict[str, Callable[[], Iterator[str]]] = {
         "c": lambda: fidelity.against_c(choice),
+        "floors": lambda: fidelity.against_floors(choice),
         "clpeak": lambda: fidelity.against_clpeak(choice),
         "cuda": lambda: fidelity.against_cuda(choice),
         "ring": lambda: fidelity.ring_against_pipes(choice),

@@ -1,7 +1,8 @@
-"""Our figures against C, CUDA, clpeak and native pipes."""
+"""Our figures against C, two plain threads, CUDA, clpeak and native pipes."""
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -29,7 +30,19 @@ from clsyncbench.supervisor.lockstep import Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import exclusive_workspace
 
-PROCESSES = 10
+PROCESSES, PAIRS_WITH_C = 10, 60
+IN_C = (
+    "roundtrip.launch(wait=finish)",
+    "roundtrip.launch(wait=event)",
+    "pingpong.atomic(memory=svm, protocol=cas, order=relaxed, lines=1, polling=plain, bits=32)",
+    "pingpong.atomic(memory=mapped, protocol=loadstore, order=relaxed, lines=1, polling=calibrated, bits=32)",
+    "pingpong.payload(memory=mapped, bytes=64)",
+    "pingpong.payload(memory=mapped, bytes=65536)",
+)
+FLOORS = {
+    **{f"pingpong.payload(memory=svm, bytes={n})": ["-DPAYLOAD", f"-DBYTES={n}"] for n in (64, 4096, 65536, 1 << 20)},
+    **{f"pipes.stream(memory=svm, bytes={n})": ["-DSTREAM", f"-DBYTES={n}"] for n in (4, 64, 1024)},
+}
 
 
 @dataclass(frozen=True)
@@ -66,13 +79,44 @@ def _versus(ours: Sequence[float], theirs: Sequence[float]) -> str:
     return f"{times}; paired ratio {median(ratios):.3f} ({low:.3f} to {high:.3f})"
 
 
+def _in_turn(lockstep: Lockstep, case: str, command: Sequence[str | Path], pairs: int) -> str:
+    """A process of ours, then one of the program, which prints nanoseconds."""
+    theirs = []
+    for _ in range(pairs):
+        lockstep.run_set([case])
+        printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        theirs.append(float(re.findall(r"([\d.]+) ns", printed)[0]) * 1e-9)
+    (result,) = lockstep.targets()[0].results
+    low_ns, high_ns = np.quantile(result.core_trips_ns or [0], [0.1, 0.9])
+    return _versus(result.medians_s, theirs) + (f"; cores {low_ns:.0f} to {high_ns:.0f} ns apart" if high_ns else "")
+
+
 def against_c(choice: Choice) -> Iterator[str]:
-    with _measuring(choice, "host_threads") as (_, found):
-        command = [sys.executable, "-m", "tools.speed.beside_c", str(found.index)]
-        processes = [json.loads(_output(command, found)) for _ in range(3)]
-    for name in processes[0]:
-        ours, theirs = zip(*(pair for pairs in processes for pair in pairs[name]), strict=True)
-        yield f"{name}, ours / C (target: within 3%): {_versus(ours, theirs)}"
+    for case in IN_C:
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--driver", choice.driver, "--device", choice.device, "--output", folder]
+            command = [sys.executable, "-m", "clsyncbench", "example", case, *options]
+            if subprocess.run(command, capture_output=True, check=False).returncode:
+                yield f"{case}: not measured, since it gives no figure here"
+                continue
+            with _measuring(choice, case) as (lockstep, _):
+                told = _in_turn(lockstep, case, ["sh", f"{folder}/run.sh"], PAIRS_WITH_C)
+            yield f"{case}, ours / its example: {told}"
+
+
+def against_floors(choice: Choice) -> Iterator[str]:
+    for case, defines in FLOORS.items():
+        with _measuring(choice, case) as (lockstep, found), tempfile.TemporaryDirectory() as folder:
+            if found.device.kind != "cpu":
+                yield "not measured: two host threads are the floor only for a CPU device"
+                return
+            program, source = f"{folder}/floors", Path(__file__).with_name("floors.c")
+            wide = ["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []
+            subprocess.run(
+                ["cc", "-O3", "-march=native", *wide, "-pthread", *defines, "-o", program, source], check=True
+            )
+            cpus = map(str, (found.placement.timing_cpu, found.placement.driver_cpus[0]))
+            yield f"{case}, ours / two threads: {_in_turn(lockstep, case, [program, *cpus], 2 * PROCESSES)}"
 
 
 def against_clpeak(choice: Choice) -> Iterator[str]:
