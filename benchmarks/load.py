@@ -13,6 +13,7 @@ from clsyncbench import (
     WideSweep,
     case,
     groups_together,
+    require,
     time_among_threads,
     time_beside_kernel,
     time_callback_release,
@@ -41,6 +42,8 @@ def beside_kernel(device: Device, busy: Literal["one", "all"], priority: Literal
 
     A time near 0.9 ms means that the launch had to wait for that kernel.
     """
+    has_room = busy == "all" or not device.on_host_cores or len(device.placement.driver_cpus) > 1
+    require(has_room, "the driver has one core, which one work-group fills")
     counter = CounterKernel(device)
     if priority == "high":
         counter.queue = device.new_queue(urgent=True)

@@ -126,12 +126,15 @@ def fence(device: Device, scope: Literal["work_group", "device", "all_devices"])
     Sweep(space=["local", "global"], contended=["no", "yes"]),
     per="atomic",
     glossary=explained.COUNTERS,
-    version=2,
+    version=3,
     promised_by={"space=global, contended=yes": [Capability.DEVICE_SCOPE]},
     tags={"space=local": [Tag.ANY_DISTANCE], "contended=no": [Tag.ANY_DISTANCE]},
 )
 def atomic(device: Device, space: Literal["local", "global"], contended: Literal["no", "yes"]) -> Samples:
-    """One atomic increment, with the whole device incrementing: a counter for each work-item, or one in common."""
+    """One atomic increment, with the whole device incrementing: a counter for each work-item, or one in common.
+
+    A CPU device runs a work-group on one thread, so its compiler may make a local atomic an ordinary addition.
+    """
     items = GROUP * (1 if device.kind == "simulator" else 4 * working_units(device))
     counters, spread = device.zeros(items), int(contended == "no")
     loop_kernel = LoopKernel(

@@ -108,6 +108,9 @@ kernel void receive_by_pipe(global uint *status, read_only pipe packet channel, 
 #if WORDS * BATCH % 16 == 0 && !defined(GPU)
 typedef uint16 chunk;
 #define LANES (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+#elif WORDS * BATCH % 8 == 0 && !defined(GPU)
+typedef uint8 chunk;
+#define LANES (uint8)(0, 1, 2, 3, 4, 5, 6, 7)
 #elif WORDS * BATCH % 4 == 0
 typedef uint4 chunk;
 #define LANES (uint4)(0, 1, 2, 3)

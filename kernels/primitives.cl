@@ -51,13 +51,16 @@ kernel void add_global(uint iterations, global uint *counters, uint spread)
         device_add(&counters[get_global_id(0) * spread], 1);
 }
 
+/* A compiler that runs a work-group on one thread may keep a counter in a register, and leave an empty loop. So the
+ * address depends on the iteration, through a mask that is always 0. */
 kernel void add_local(uint iterations, global uint *counters, uint spread)
 {
     local uint tallies[256];
+    uint mask = spread >> 1;
     tallies[get_local_id(0)] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = 0; i < iterations; i++)
-        atomic_inc(&tallies[get_local_id(0) * spread]);
+        atomic_inc(&tallies[get_local_id(0) * spread + (i & mask)]);
     barrier(CLK_LOCAL_MEM_FENCE);
     counters[get_global_id(0)] += tallies[get_local_id(0)];
 }
