@@ -119,6 +119,11 @@ def write_history(folder: Path, nights: int, machines: int = 1) -> None:
 
     def one(case: Case, level_s: float) -> Result:
         times_s = level_s * np.exp(random.normal(0, 0.02, 10))
+        if case.has(Tag.LITMUS):
+            counts = {"instances": 80_000.0, "weak": 0.0, "is_allowed": 0.0, "baseline_weak": 0.0}
+            timeless: dict[str, Any] = {"median_s": None, "medians_s": (), "ci_low_s": None, "ci_high_s": None}
+            made = result(case, times_s)
+            return replace(made, **timeless, unit=case.benchmark.unit, value=0.0, values=(0.0,) * 10, details=counts)
         if case.has(Tag.ANY_DISTANCE):
             return result(case, times_s, details={"ratio": 1.2} if case.params.get("bits") == 64 else {})
         far = random.integers(2, size=10)

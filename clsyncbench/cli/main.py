@@ -1,5 +1,6 @@
 """The clsyncbench command. Each command imports what it needs when it runs, which keeps --help quick."""
 
+import gc
 import os
 import sys
 
@@ -31,6 +32,8 @@ def main() -> None:
     treat_termination_as_interrupt()
     # Nothing here needs BLAS, whose threads take time to start and then spin beside the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A long history is millions of objects and no cycles, which the collector would go through again and again.
+    gc.set_threshold(200_000, 50, 50)
     try:
         # Not commands.main, which would turn a closed pipe into status 1: that of a regression.
         with commands.make_context("clsyncbench", sys.argv[1:]) as context:

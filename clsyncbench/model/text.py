@@ -1,5 +1,6 @@
 """Keep users' and drivers' text as text, wherever it is put."""
 
+import functools
 import hashlib
 import os
 import re
@@ -85,6 +86,7 @@ def publishable(text: str) -> str:
     return printable(_without_folders(_WINDOWS_FOLDERS.sub("", _WINDOWS_HOME.sub("~", text))))
 
 
+@functools.lru_cache(4096)  # Most cells of a report recur.
 def markdown(text: str) -> str:
     """Safe in a table's cell, and with no mention, link or tag."""
     escaped = re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", one_line(text))

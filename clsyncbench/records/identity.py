@@ -1,5 +1,6 @@
 """What to call a device, a driver and its version. An upgrade must not change the first two."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -59,6 +60,7 @@ def shown_version(target: Target) -> str:
     return target.package_version or short_commit(target.commit) or driver_version(target.device)
 
 
+@functools.lru_cache(4096)
 def version_order(version: str) -> tuple[tuple[int, int, str], ...]:
     """Numbers compare as numbers, and a pre-release comes before its release."""
     parts = re.findall(r"\d{1,30}|[a-z]+", version.lower())

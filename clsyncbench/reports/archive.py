@@ -17,7 +17,6 @@ from clsyncbench.records.published import published
 from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
 from clsyncbench.records.schema import Declarations, Result, Run, Target
 from clsyncbench.reports.renaming import Renaming
-from clsyncbench.verdicts.judgement import Judgement
 from clsyncbench.workflows.check import MachineRecords
 
 MAX_SNAPSHOTS_A_LINE = 8
@@ -107,11 +106,6 @@ class Archive:
             if kept
         ]
         return sorted(chosen, key=in_reading_order)
-
-    @functools.cached_property
-    def judgements(self) -> dict[str, list[Judgement]]:
-        """`check`'s, by machine. To be read once the archive is whole."""
-        return {name: records.judgements() for name, records in self.machines.items()}
 
     def kept_runs(self) -> Iterator[Run]:
         """The stored runs again, with only the devices and drivers that are left here."""

@@ -1,6 +1,6 @@
 """What the front page says."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -12,6 +12,7 @@ from clsyncbench.reports.headlines import Figure, Headline, fastest_signal
 from clsyncbench.reports.results import cores_moved
 from clsyncbench.reports.tables import Table
 from clsyncbench.reports.verdicts import as_findings, explanation, headline, ratio_of
+from clsyncbench.verdicts.judgement import Judgement
 
 FAMILY_TITLES = {"roundtrip": "Launches", "pingpong": "Ping-pong", "pipes": "Pipes", "pointers": "64-bit indices"}
 
@@ -93,15 +94,25 @@ def family_charts(rows: Sequence[Row], headlines: Sequence[Headline]) -> list[Ch
     return [_family_chart(family, columns, rows) for (family, _), columns in groups.items()]
 
 
-def regression_table(archive: Archive) -> Table:
+@dataclass(frozen=True)
+class MachineVerdict:
+    headline: str
+    regressions: list[Judgement]
+
+    @classmethod
+    def of(cls, judgements: Sequence[Judgement]) -> "MachineVerdict":
+        found = (one for one in as_findings(judgements) if one.is_regression)
+        return cls(headline(judgements), sorted(found, key=lambda one: one.badness))
+
+
+def regression_table(by_machine: Mapping[str, MachineVerdict]) -> Table:
     rows, sentences = [], []
-    for machine, judgements in sorted(archive.judgements.items()):
-        found = sorted((one for one in as_findings(judgements) if one.is_regression), key=lambda one: one.badness)
+    for machine, verdict in sorted(by_machine.items()):
         rows += [
             [j.case or "as a whole", f"{j.subject} on {machine}", f"{j.verdict} {ratio_of(j)}", explanation(j)]
-            for j in found
+            for j in verdict.regressions
         ]
-        sentences.append(f"{machine}: {headline(judgements)}")
+        sentences.append(f"{machine}: {verdict.headline}")
     return Table(
         "Current regressions", ["case", "device and driver", "verdict", "details"] if rows else [], rows, sentences
     )

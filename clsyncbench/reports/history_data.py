@@ -17,7 +17,7 @@ from clsyncbench.reports import units
 from clsyncbench.reports.archive import page_name
 from clsyncbench.reports.verdicts import explanation, ratio_of
 from clsyncbench.stats.distance import nearest_met
-from clsyncbench.stats.intervals import interval_rank
+from clsyncbench.stats.intervals import interval_rank, row_medians
 from clsyncbench.verdicts.check import ERROR_RATE, subject_of
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.judgement import MIN_RATIO, Judgement, Verdict
@@ -51,13 +51,12 @@ def _distance_for(cases: Sequence[CaseHistory]) -> float:
 
 
 def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
-    met = next(by_distance(case.own, case.has(Tag.ANY_DISTANCE), [trip_ns]), None) if case.own.runs else None
+    met = next(by_distance(case.own, case.has(Tag.ANY_DISTANCE), [trip_ns]), None) if any(case.own.values) else None
     if met is None:
         return _Curve()
     ordered, runs = np.exp(np.sort(met.rows, axis=1)), np.array(case.own.runs)[met.places]
-    counts, rows = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    counts, rows = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
     cuts = np.array([max(1, interval_rank(count)) for count in range(counts.max() + 1)])[counts]
-    medians = (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2
     found = rules.median_chart(met).steps() if len(runs) > MIN_HISTORY else []
     # Where the user's own code changed, a step is not the driver's.
     steps = [
@@ -65,7 +64,7 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
         for place, change in found
         if not any(runs[place - 1] < edit <= runs[place] for edit in case.edits)
     ]
-    figures = (medians, ordered[rows, cuts - 1], ordered[rows, counts - cuts])
+    figures = (row_medians(ordered), ordered[rows, cuts - 1], ordered[rows, counts - cuts])
     middles, lows, highs = (list(map(short, figure.tolist())) for figure in figures)
     return _Curve(runs.tolist(), middles, lows, highs, steps)
 

@@ -1,7 +1,8 @@
 """The static site."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import jinja2
 import msgspec
 
+from clsyncbench.host.parallel import in_shares
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.declaration import Declaration
 from clsyncbench.model.text import printable
@@ -24,6 +26,8 @@ from clsyncbench.reports.results import glossary_of
 from clsyncbench.reports.tables import as_markdown
 
 ASSETS = Path(__file__).parent / "assets"
+# Fewer machines are not worth a process.
+MIN_SHARE = 4
 
 
 def _chart_library() -> bytes:
@@ -33,7 +37,7 @@ def _chart_library() -> bytes:
 
 class _Pages:
     def __init__(self, with_asv: bool) -> None:
-        self.files = {asset.name: asset.read_bytes() for asset in ASSETS.iterdir()} | {"plotly.js": _chart_library()}
+        self.files: dict[str, bytes] = {}
         self.templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
             autoescape=True,
@@ -70,10 +74,35 @@ def _measured_cases(archive: Archive) -> list[tuple[Declaration, list[Result]]]:
     return [(archive.declared[name], list(cases.values())) for name, cases in by_benchmark.items()]
 
 
+@dataclass
+class _Share:
+    """What is made machine by machine. `ranks` say how large each history's largest news is."""
+
+    files: dict[str, bytes]
+    ranks: dict[str, float]
+    verdicts: dict[str, front.MachineVerdict]
+
+
+def _share_of(archive: Archive, machines: Sequence[str], with_asv: bool) -> _Share:
+    pages, chosen = _Pages(with_asv), set(machines)
+    share = _Share(pages.files, {}, {})
+    for report in device_reports([one for one in archive.current if one.line.machine in chosen]):
+        pages.add_device(report)
+    for machine in machines:
+        judgements = archive.machines[machine].judgements()
+        share.verdicts[machine] = front.MachineVerdict.of(judgements)
+        for name, data in history_data.histories(archive.machines[machine].history, judgements).items():
+            pages.add_data(f"history-{name}", data)
+            share.ranks[name] = max((case["rank"] for case in data["cases"].values()), default=0)
+    return share
+
+
 def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -> None:
     current, pages, measured = archive.current, _Pages(with_asv=bool(asv_files)), _measured_cases(archive)
-    for report in device_reports(current):
-        pages.add_device(report)
+    pages.files |= {asset.name: asset.read_bytes() for asset in ASSETS.iterdir()} | {"plotly.js": _chart_library()}
+    ranks, by_machine = dict[str, float](), dict[str, front.MachineVerdict]()
+    for share in in_shares(lambda some: _share_of(archive, some, bool(asv_files)), list(archive.machines), MIN_SHARE):
+        pages.files, ranks, by_machine = pages.files | share.files, ranks | share.ranks, by_machine | share.verdicts
     headlines = headlines_of(declaration for declaration, _ in measured)
     rows = front.headline_rows(current, headlines)
     pages.add(
@@ -83,7 +112,7 @@ def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -
         headlines=headlines,
         charts=front.family_charts(rows, headlines),
         twins=[table for _, table in twin_tables(current)],
-        regressions=front.regression_table(archive),
+        regressions=front.regression_table(by_machine),
         measured=front.measured_table(archive),
     )
     pages.add("compare.html", "compare.html", most_judged=comparison_data.MAX_JUDGED_PAIRS)
@@ -91,11 +120,6 @@ def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -
     pages.add_data("comparison", columns)
     for baseline, judged in verdicts.items():
         pages.add_data(f"verdicts-{baseline}", judged)
-    ranks = {}
-    for machine, records in archive.machines.items():
-        for name, data in history_data.histories(records.history, archive.judgements[machine]).items():
-            pages.add_data(f"history-{name}", data)
-            ranks[name] = max((case["rank"] for case in data["cases"].values()), default=0)
     opening = max((page_name(snapshot.line) for snapshot in current), key=ranks.__getitem__, default="")
     pages.add("history.html", "history.html", snapshots=current, opening=opening)
     pages.add("catalogue.html", "catalogue.html", benchmarks=measured)

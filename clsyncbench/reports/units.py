@@ -1,5 +1,6 @@
 """Numbers as people read them: scaled units, and no more digits than the interval supports."""
 
+import functools
 import math
 
 TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"), (1e-12, "ps"))
@@ -22,9 +23,14 @@ def digits_for(value: float, low: float | None, high: float | None) -> int:
     return 3 if low is not None and high is not None and high - low < 0.1 * value else 2
 
 
-def duration(seconds: float, digits: int = 2) -> str:
-    size, unit = _scale(float(f"{seconds:.{digits}g}"), TIME_UNITS)
+@functools.cache  # There are only so many times of two or three digits.
+def _in_time_units(seconds: float, digits: int) -> str:
+    size, unit = _scale(seconds, TIME_UNITS)
     return f"{_rounded(seconds / size, digits)} {unit}"
+
+
+def duration(seconds: float, digits: int = 2) -> str:
+    return _in_time_units(float(f"{seconds:.{digits}g}"), digits)
 
 
 def duration_within(seconds: float, low: float | None, high: float | None) -> str:

@@ -4,6 +4,7 @@ In a virtual machine it jumps severalfold from one second to the next, and takes
 Samples are only ever sorted by distance. No figure is converted from one distance to another.
 """
 
+import bisect
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,12 +26,11 @@ def is_same_distance(first: float, second: float) -> bool:
 
 def distances(trips: ArrayLike) -> Iterator[float]:
     """A typical trip for each distance that was met, nearest first."""
-    left = np.sort(np.asarray(trips, float))
-    while len(left):
-        close = left[left <= SAME_FACTOR * left[0]]
-        typical = float(close[len(close) // 2])
+    ordered, first = np.sort(np.asarray(trips, float)).tolist(), 0
+    while first < len(ordered):
+        typical = ordered[(first + bisect.bisect_right(ordered, SAME_FACTOR * ordered[first])) // 2]
         yield typical
-        left = left[left > SAME_FACTOR * typical]
+        first = bisect.bisect_right(ordered, SAME_FACTOR * typical)
 
 
 def nearest_met(trips: ArrayLike, enough: float) -> float:

@@ -51,9 +51,9 @@ class Levels:
     def of_processes(cls, rows: Floats) -> "Levels":
         """A row for each run, padded with NaN."""
         values, variances, kept = trimmed_means(rows)
-        counts, recent = np.count_nonzero(~np.isnan(rows), axis=1), slice(-NOISE_RUNS, None)
-        freedom = float((kept - 1)[recent].sum())
-        typical = float(np.average((variances * counts)[recent], weights=(kept - 1)[recent])) if freedom else 0
+        counts, recent = (~np.isnan(rows)).sum(axis=1), slice(-NOISE_RUNS, None)
+        freedom = float((freedoms := kept[recent] - 1).sum())
+        typical = float((variances * counts)[recent] @ freedoms) / freedom if freedom else 0
         pooled = PROCESS_PRIOR.variance_with(typical, freedom) / counts
         few = FEW_PROCESSES_VARIANCE * (counts < MIN_VALUES)
         return cls(values, np.maximum(variances, pooled) + few, freedom + PROCESS_PRIOR.freedom)
@@ -77,6 +77,8 @@ class Change:
 class Chart:
     def __init__(self, levels: Levels, prior: Prior, tail: float, min_change: float) -> None:
         self.levels, self.tail, self.min_change = levels, tail, min_change
+        self._values: list[float] = levels.values.tolist()
+        self._variances: list[float] = levels.variances.tolist()
         # From one run to the next, which a step or a drift hardly enlarges. The run being judged has no say.
         past = slice(max(0, len(levels.values) - 1 - NOISE_RUNS), len(levels.values) - 1)
         steps, errors = np.diff(levels.values[past]), levels.variances[past]
@@ -86,25 +88,30 @@ class Chart:
             expected = np.sqrt(sampling + 2 * prior.deviation**2)
             scale = max(1.0, MAD_TO_SIGMA * statistics.median([*(np.abs(steps) / expected).tolist(), 0.7, 0.7]))
             squares = np.minimum(np.abs(steps), 3 * scale * expected) ** 2
-            variance = max(0.0, float(np.average(squares - sampling, weights=expected**-4)) / 2)
+            weights = expected**-4
+            variance = max(0.0, float((squares - sampling) @ weights / weights.sum()) / 2)
             freedom = FREEDOM_OF_A_DIFFERENCE * len(steps)
         self.night = Estimate(0, prior.variance_with(variance, freedom), prior.freedom + freedom)
 
     def _against(self, index: int, members: list[int]) -> Estimate:
-        values, variances = self.levels.values, self.levels.variances
-        weights = 1 / (variances[members] + self.night.variance)
-        centre = float(values[members] @ weights / weights.sum())
-        nights = self.night.variance * (1 + float(weights @ weights / weights.sum() ** 2))
-        sampling = float(variances[index] + weights**2 @ variances[members] / weights.sum() ** 2)
-        night = Estimate(float(values[index]), nights, self.night.freedom)
-        return night.minus(Estimate(centre, sampling, self.levels.freedom))
+        """In plain Python, which for twenty runs or fewer is several times as fast as NumPy."""
+        values, variances = self._values, self._variances
+        total = weighted = squares = errors = 0.0
+        for member in members:
+            weight = 1 / (variances[member] + self.night.variance)
+            total += weight
+            weighted += weight * values[member]
+            squares += weight**2
+            errors += weight**2 * variances[member]
+        night = Estimate(values[index], self.night.variance * (1 + squares / total**2), self.night.freedom)
+        return night.minus(Estimate(weighted / total, variances[index] + errors / total**2, self.levels.freedom))
 
     def _limit(self, estimate: Estimate) -> float:
         return max(self.min_change, estimate.margin(self.tail))
 
     def _baseline(self, first: int) -> list[int]:
         """The first runs that agree with those before them. It then stays put, so a slow drift adds up."""
-        values, members = self.levels.values, [first]
+        values, members = self._values, [first]
         for index in range(first + 1, min(len(values) - 1, first + NOISE_RUNS)):
             is_close = abs(values[index] - values[first]) < self.min_change
             if is_close or abs((estimate := self._against(index, members)).value) < self._limit(estimate):
@@ -127,14 +134,15 @@ class Chart:
             members = self._baseline(first)
             excess, limits = self._excess_and_limits(members)
             faster = (excess < -limits)[first:last]
+            if np.count_nonzero(faster) < SETTLING_RUNS:
+                break
             settled = np.flatnonzero(np.convolve(faster, np.ones(SETTLING_RUNS, int)) == SETTLING_RUNS)
             if not len(settled):
                 break
             first += int(settled[0]) - SETTLING_RUNS + 1
         # A slowdown lasts until a run is back under the least effect, or nearer to the baseline than to the limit.
-        calm = np.flatnonzero(
-            excess[first:] < np.maximum(self.min_change, np.minimum(limits[first:], np.median(limits)) / 2)
-        )
+        usual = statistics.median(limits.tolist())
+        calm = np.flatnonzero(excess[first:] < np.maximum(self.min_change, np.minimum(limits[first:], usual) / 2))
         start = first + (int(calm[-1]) + 1 if len(calm) else 0)
         over = excess[start:] > limits[start:]
         # A wobble just before a large step is not where that step began.

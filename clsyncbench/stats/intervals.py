@@ -46,15 +46,22 @@ class Estimate:
 def trimmed_means(rows: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
     """Each row's 20% trimmed mean, Yuen's variance of it, and the number of values kept. NaN pads a short row."""
     ordered = np.sort(rows, axis=1)
-    counts = np.count_nonzero(~np.isnan(ordered), axis=1)[:, None]
+    counts = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
     cut, places = (counts * TRIMMED_SHARE).astype(int), np.arange(rows.shape[1])
     kept, present = (places >= cut) & (places < counts - cut), places < counts
     sizes = np.maximum(kept.sum(axis=1), 1)
-    winsorized = np.take_along_axis(ordered, np.clip(places, cut, np.maximum(counts - cut - 1, 0)), axis=1)
+    nearest_kept = np.minimum(np.maximum(places, cut), np.maximum(counts - cut - 1, 0))
+    winsorized = ordered[np.arange(len(rows))[:, None], nearest_kept]
     winsorized = np.where(present, winsorized, 0)
     deviations = np.where(present, winsorized - winsorized.sum(axis=1, keepdims=True) / np.maximum(counts, 1), 0)
     variances = (deviations**2).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
     return np.where(kept, ordered, 0).sum(axis=1) / sizes, variances, sizes
+
+
+def row_medians(rows: Floats) -> Floats:
+    """As `np.nanmedian`, which takes ten times as long on a few short rows."""
+    ordered, counts, each = np.sort(rows, axis=1), (~np.isnan(rows)).sum(axis=1), np.arange(len(rows))
+    return np.asarray((ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2)
 
 
 def trimmed_mean(values: ArrayLike) -> Estimate:

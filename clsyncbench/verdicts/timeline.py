@@ -1,9 +1,11 @@
 """One case's figures, run after run, and the judging of its newest run against the earlier ones."""
 
 import bisect
+import functools
 import math
+import struct
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from clsyncbench.records.schema import Result
 from clsyncbench.stats.distance import at_distance, distances
 from clsyncbench.stats.historical import Chart, Levels, Prior
-from clsyncbench.stats.intervals import MIN_VALUES, Floats
+from clsyncbench.stats.intervals import MIN_VALUES, Floats, row_medians
 from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, Judgement, Verdict, combined, judge_estimate
 
 # How much a median differs from night to night beyond its processes' error. See docs/figures.md.
@@ -33,6 +35,12 @@ def further_figures(result: Result) -> tuple[float, ...]:
     return p99_s or math.nan, result.cpu_s or math.nan, growth
 
 
+@functools.cache
+def _packer(count: int) -> Callable[..., bytes]:
+    """Three times as fast as `array.extend`."""
+    return struct.Struct(f"{count}d").pack
+
+
 class Timeline:
     """Runs are numbered by their place in the machine's history. `values` holds every process, run after run."""
 
@@ -43,14 +51,17 @@ class Timeline:
     def add(self, number: int, values: Sequence[float], trips_ns: Sequence[int], further: Sequence[float]) -> None:
         self.runs.append(number)
         self.counts.append(len(values))
-        self.values.extend(values)
-        self.trips_ns.extend(trips_ns or [0] * len(values))
+        doubles = _packer(len(values))
+        self.values.frombytes(doubles(*values))
+        self.trips_ns.frombytes(doubles(*trips_ns) if trips_ns else bytes(8 * len(values)))
         self.further.extend(further)
 
     def add_result(self, number: int, result: Result) -> None:
         self.add(number, result.medians_s or result.values, result.core_trips_ns, further_figures(result))
 
     def padded(self, flat: "array[float]") -> Floats:
+        if self.counts.count(self.counts[0]) == len(self.counts):
+            return np.array(flat).reshape(len(self.counts), -1)
         counts = np.array(self.counts)
         rows = np.full((len(counts), counts.max()), np.nan)
         rows[np.arange(counts.max()) < counts[:, None]] = flat
@@ -129,14 +140,16 @@ def _trend(
 def _further_trends(
     base: Judgement, timeline: Timeline, start: int, rules: Rules, any_distance: bool
 ) -> Iterator[Trend]:
+    if all(map(math.isnan, timeline.further[-len(FURTHER_MEASURES) :])):
+        return
     figures = np.array(timeline.further).reshape(len(timeline.runs), -1)
     for index, measure in enumerate(FURTHER_MEASURES):
         column = figures[:, index]
         if not (column[-1] > measure.min_ratio * column).any():
             continue
         # A run has one such figure, which is taken to be at the distance of most of its processes.
-        trips = np.zeros((len(column), 1)) if any_distance else timeline.padded(timeline.trips_ns)
-        places = np.flatnonzero((column > 0) & at_distance(np.nanmedian(trips, axis=1), np.nanmedian(trips[-1])))
+        trips = np.zeros(len(column)) if any_distance else row_medians(timeline.padded(timeline.trips_ns))
+        places = np.flatnonzero((column > 0) & at_distance(trips, trips[-1]))
         if (first := _first_place(places, timeline, start)) is not None:
             levels = Levels.of_runs(np.log(column[places]))
             chart = rules.chart(levels, FURTHER_PRIOR, measure.tail(rules.error_rate), measure.min_ratio)

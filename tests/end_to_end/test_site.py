@@ -297,6 +297,16 @@ def test_the_publisher_can_choose_and_rename_what_is_shown(author):
     assert "a name of its own" in author("report", "--rename", "h100-host", "made-up", status=2).stderr
 
 
+def test_many_machines_each_get_their_pages_and_their_verdict(user):
+    for number in range(9):
+        result = synthetic.no_number(CASES[FINISH], Outcome.WRONG, f"fault {number}")
+        user.store(synthetic.run(0, synthetic.target([result]), machine=f"node{number}"))
+    user("report", "--no-asv")
+    site = user.folder / "site"
+    assert len([*site.glob("devices/*.html"), *site.glob("data/history-*")]) == 18
+    assert all(f"node{number}: 1 regression" in (site / "index.html").read_text() for number in range(9))
+
+
 def test_report_touches_only_its_own_files(user):
     assert "clsyncbench run" in user("report", status=2).stderr
     results = [synthetic.result(CASES[FINISH], [1e-6])]
