@@ -53,6 +53,7 @@ class User:
             "OCL_ICD_VENDORS": str(self.vendors),
             "CLSYNCBENCH_MACHINE": "made-up",
             "TMPDIR": str(self.temporary),
+            "FAULTY_POCL_CACHE": str(self.folder.parent / "pocl-cache"),
         }
         return {**inherited, "PATH": f"{BIN}:{os.environ['PATH']}", **own, **self.variables}
 

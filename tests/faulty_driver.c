@@ -332,6 +332,9 @@ void *clGetExtensionFunctionAddress(const char *name)
 {
     if (!lookup) {
         cl_platform_id platform;
+        /* Each build of this file is a new driver, for which PoCL would compile every kernel again. */
+        if (getenv("FAULTY_POCL_CACHE"))
+            setenv("POCL_CACHE_DIR", getenv("FAULTY_POCL_CACHE"), 1);
         lookup = dlsym(dlopen(REAL, RTLD_NOW), "clGetExtensionFunctionAddress");
         ((cl_int (*)(cl_uint, cl_platform_id *, cl_uint *))lookup("clIcdGetPlatformIDsKHR"))(1, &platform, NULL);
         plant(*(cl_icd_dispatch **)platform);

@@ -93,7 +93,7 @@ FAULTS = {
         "skipped stores",
     ),
     "lost increments": (
-        miscompile("atomic_inc(&tallies[get_local_id(0) * spread]);", ";"),
+        miscompile("atomic_inc(&tallies[get_local_id(0) * spread + (i & mask)]);", ";"),
         "primitives.atomic(space=local, contended=yes)",
         "wrong",
         "increments",

@@ -118,7 +118,7 @@ def test_rusticl_ends_every_case_in_a_true_outcome(user):
     assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES) - {
         "ordering"
     }
-    assert "65,535" in rows["ordering.groups(test=coherence, order=relaxed)"]["reason"]
+    assert "65,535" in rows["ordering.host(memory=mapped, test=coherence, order=relaxed)"]["reason"]
     assert "65,535" in rows[SVM_CAS.replace("svm", "mapped")]["reason"]
 
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlparse
 from xml.etree import ElementTree
 
 import pytest
+from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
@@ -129,8 +130,8 @@ def test_firefox_draws_every_page_and_answers_a_choice(site, tmp_path):
             firefox.navigate(path.as_uri())
             assert find(".main-svg .point").rect["width"] > 0
         assert find("#case").text == POLL
-        find("#nights").send_keys("\ue012")  # The left arrow.
-        assert "1996-01-11" in find("#point").text
+        find("#nights").send_keys(Keys.HOME)
+        assert "1996-01-01" in find("#point").text
         firefox.navigate((site / "compare.html").as_uri())
         find("#filter").send_keys("launch(wait=finish)")
         assert "×" in find(f'#verdicts tr[data-case="{FINISH}"]:only-child').text
@@ -249,7 +250,6 @@ def test_the_overview_draws_all_devices_and_its_table_sorts(site, page):
         ranks = [sign * float(cell.get_attribute("data-rank")) for cell in launches.all()]
         assert ranks == sorted(ranks)
         expect(button).to_be_focused()
-    expect(launches.last).to_contain_text("★")
 
 
 def test_the_dark_theme_reaches_the_charts(site, page):

@@ -11,7 +11,7 @@ import pytest
 
 from clsyncbench.catalogue.loading import FAMILIES
 from tests.conftest import FINISH, FROZEN, User, wait_until
-from tests.drivers.test_real_drivers import not_ok
+from tests.drivers.test_real_drivers import URGENT, not_ok
 from tests.other_systems import wine
 
 IS_WINDOWS = sys.platform == "win32"
@@ -66,8 +66,12 @@ def user(system, tmp_path):
 def test_every_family_verifies_and_is_reported_beside_linuxs_records(user):
     rows = user.measure("intel", "^(?!trouble)", options=("--quick", "--deadline", "60"))
     uncounted = {name for name, row in rows.items() if "does not count CPU time" in row["reason"]}
-    assert uncounted == (set() if IS_WINDOWS else {name for name in rows if "cpu_time" in name})
-    expected = {"roundtrip.chain(link=semaphore)", "pipes.native(reserve=sub_group, bytes=4, group=256, batch=1)"}
+    assert uncounted == (set() if IS_WINDOWS else {name for name in rows if ".cpu_" in name})
+    expected = {
+        "roundtrip.chain(link=semaphore)",
+        "pipes.native(reserve=sub_group, bytes=4, group=256, batch=1)",
+        URGENT,
+    }
     assert {name: why for name, why in not_ok(rows).items() if name not in expected | uncounted} == {}
     assert {name.partition(".")[0] for name, row in rows.items() if row["outcome"] == "ok"} == set(FAMILIES)
     (run,) = user.runs()

@@ -7,6 +7,8 @@ from clsyncbench.records import store
 from clsyncbench.reports.archive import read_archive
 from clsyncbench.reports.device import device_reports, twin_tables
 from clsyncbench.reports.findings import answer_table
+from clsyncbench.reports.front import headline_rows
+from clsyncbench.reports.headlines import headlines_of
 from clsyncbench.reports.plots import device_charts, short_name
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.summary import summary_text
@@ -82,6 +84,14 @@ def test_the_recommended_method_is_in_the_chart_and_every_chart_states_its_resul
 def test_a_capability_with_one_failure_among_many_passes_is_not_said_to_fail(snapshots):
     intel = next(one for one in snapshots if one.line.driver == "intel==2026.2.1")
     assert "| pipes | yes | in part (" in as_markdown(next(device_reports([intel])).tables)
+
+
+def test_the_overview_marks_the_best_of_a_column_and_not_the_worst(snapshots):
+    headlines = headlines_of(snapshots[0].declared.values())
+    column = 1 + [one.title for one in headlines].index("Launch and clFinish")
+    rows = [row for row in headline_rows(snapshots, headlines) if row.figures[column].value]
+    best, *_, worst = sorted(rows, key=lambda row: row.figures[column].value)
+    assert column in best.best and column not in worst.best
 
 
 def test_a_32_bit_process_stands_beside_its_64_bit_twin(tmp_path):
