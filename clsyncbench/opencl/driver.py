@@ -56,6 +56,11 @@ def _own_platforms(lookup: Any) -> list[int]:
     return [handle for handle in handles if handle]
 
 
+def with_handles(platforms: list[Any], handles: list[int]) -> list[Any]:
+    """pyopencl gives an address as a signed number, and in a 32-bit process a library's is mostly negative."""
+    return [platform for platform in platforms if ctypes.c_void_p(platform.int_ptr).value in handles]
+
+
 @functools.cache
 def load_driver(library: str) -> LoadedDriver:
     opencl_loader()
@@ -70,7 +75,7 @@ def load_driver(library: str) -> LoadedDriver:
     if not hasattr(driver, "clGetExtensionFunctionAddress"):
         raise CaseAborted(Outcome.CRASHED, "it is not an OpenCL driver: it has no clGetExtensionFunctionAddress")
     own = _own_platforms(driver.clGetExtensionFunctionAddress)
-    platforms = [platform for platform in listed if platform.int_ptr in own]
+    platforms = with_handles(listed, own)
     if sys.platform == "win32":
         if any(dispatch_entry(handle, 0) == ICD_2_TAG for handle in own):
             _listed_by_loader()

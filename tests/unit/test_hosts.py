@@ -1,12 +1,15 @@
 """Hosts that we lack, as their kernels describe them."""
 
 import os
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from clsyncbench.host import linux, placement, registrations, shell
 from clsyncbench.model.devices import Placement
 from clsyncbench.model.text import publishable
+from clsyncbench.opencl.driver import with_handles
 from clsyncbench.sampling.sizing import units_with_room
 from clsyncbench.workflows.recorder import describe_host
 
@@ -106,3 +109,8 @@ def test_a_printed_command_suits_cmd(monkeypatch):
     words = ["clsyncbench", "-b", "a(b=c)", "x|y", r"C:\a b\c.dll", r"C:\c.dll"]
     assert shell.command_line(words) == r'clsyncbench -b "a(b=c)" "x|y" "C:\a b\c.dll" C:\c.dll'
     assert shell.words_of(shell.command_line(words)) == words
+
+
+def test_a_platform_at_a_high_address_is_known_as_its_drivers():
+    high, other = SimpleNamespace(int_ptr=-4096), SimpleNamespace(int_ptr=4096)
+    assert with_handles([high, other], [2 * (sys.maxsize + 1) - 4096]) == [high]
