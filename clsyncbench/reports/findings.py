@@ -95,9 +95,13 @@ def _promise(result: Result, declared: Declarations) -> str:
 
 
 def _for_data(fastest: Result, results: Sequence[Result], declared: Declarations) -> tuple[str, Result | None]:
-    caution = "It carries a bare number: never put data behind it. " if declared.has(fastest, Tag.UNORDERED) else ""
-    by_size = payloads_by_size([one for one in results if not declared.has(one, Tag.UNORDERED)], declared)
-    if best := best_of(next(iter(by_size.values()), [])):
+    caution = (
+        "The first method carries a bare number: never put data behind it. "
+        if declared.has(fastest, Tag.UNORDERED)
+        else ""
+    )
+    sizes = payloads_by_size(results, declared).values()
+    if best := best_of(next((some for some in sizes if not any(declared.has(one, Tag.UNORDERED) for one in some)), [])):
         return f"{caution}With data: {best.name}, {median_of(best)}. {_promise(best, declared)}", best
     return caution and f"{caution}That takes acquire and release.", None
 
@@ -111,8 +115,6 @@ def answer_table(results: Sequence[Result], declared: Declarations, options: Seq
     apart = f"; cores {fastest.core_trip_ns} ns apart" if fastest.core_trip_ns else ""
     figures = f"{median_of(fastest)} (interval: {interval_of(fastest)}; p99: {p99_of(fastest)}{apart})"
     said = [f"At the median: {fastest.name}, {figures}.{_cost(fastest)} {_promise(fastest, declared)}"]
-    advice, for_data = _for_data(fastest, results, declared)
-    said += [advice] if advice else []
     if steadiest is fastest:
         said.append("At p99: the same method.")
     elif steadiest:
@@ -121,6 +123,8 @@ def answer_table(results: Sequence[Result], declared: Declarations, options: Seq
         said.append(f"The fastest that is guaranteed: {guaranteed.name}, {median_of(guaranteed)}.{_cost(guaranteed)}")
     if (quickest := working_methods(results, declared)[0]) is not fastest:
         said.append(f"{quickest.name} took {median_of(quickest)}, but is not guaranteed and gains little.")
+    advice, for_data = _for_data(fastest, results, declared)
+    said += [advice] if advice else []
     exported = [one for one in results if one.median_s and declared.has(one, Tag.EXAMPLE)]
     examples = [best_of(working_methods(exported, declared)), for_data if for_data in exported else None]
     commands = [command_line(["clsyncbench", "example", one.name, *options]) for one in examples if one]

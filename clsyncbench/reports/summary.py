@@ -78,17 +78,22 @@ def _whose(run: Run, target: Target, text: str) -> str:
     return f"{target.driver}: {text}" if len(run.targets) > 1 else text
 
 
+def _first_of(names: Sequence[str]) -> str:
+    first, *more = dict.fromkeys(names)
+    return f"{first} and {len(more)} more" if more else first
+
+
 def _failures(run: Run) -> Iterator[str]:
-    """Cases that fail alike are one failure."""
+    """Cases and drivers that fail alike are one failure. Known faults come last."""
     yield from (f"Driver {problem.driver}: {problem.reason}" for problem in run.problems if not problem.expected)
-    for is_known in (False, True):
-        for target in run.targets:
-            alike: dict[str, list[Result]] = {}
-            for result in target.results:
-                if result.outcome.failed and bool(result.known_fault) == is_known:
-                    alike.setdefault(result.cause, []).append(result)
-            for cause, (first, *more) in alike.items():
-                yield _whose(run, target, f"{first.name}{f' and {len(more)} more' if more else ''}: {cause}")
+    alike: dict[tuple[bool, str], list[tuple[Target, Result]]] = {}
+    for target in run.targets:
+        for result in (one for one in target.results if one.outcome.failed):
+            alike.setdefault((bool(result.known_fault), result.cause), []).append((target, result))
+    for (_, cause), some in sorted(alike.items(), key=lambda pair: pair[0][0]):
+        cases = _first_of([result.name for _, result in some])
+        drivers = f"{_first_of([target.driver for target, _ in some])}: " if len(run.targets) > 1 else ""
+        yield f"{drivers}{cases}: {cause}"
 
 
 def _own_cases(run: Run) -> Iterator[str]:

@@ -22,7 +22,7 @@ from clsyncbench.supervisor.session import DeviceSession
 # How long a case is timed in each process.
 BUDGET_S, QUICK_BUDGET_S = 0.015, 0.004
 # At the peak of the default suite. See docs/figures.md.
-WORKER_BYTES = 700 << 20
+WORKER_BYTES = 850 << 20
 
 
 def workers_that_fit() -> int:

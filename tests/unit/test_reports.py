@@ -118,11 +118,12 @@ def test_the_h100s_callback_cliff_is_the_first_surprise_and_no_other_device_has_
 def test_the_advice_never_leaves_relaxed_order_for_data_and_ends_with_examples():
     relaxed, payload = (CATALOGUE.select([name])[0] for name in ("atomic.*order=relaxed", "payload.*bytes=4096"))
     results = [synthetic.result(relaxed, [1e-7] * 10), synthetic.result(payload, [2e-7] * 10)]
+    results += [synthetic.result(case, [1.5e-7] * 10) for case in CATALOGUE.select([r"(payload|copies).*bytes=64\)"])]
     declared = synthetic.run(0, synthetic.target(results)).declared
     advice = answer_table(results, declared, ["--driver", "pocl"])
-    assert f"never put data behind it. With data: {payload.name}" in advice.sentences[1]
+    assert f"never put data behind it. With data: {payload.name}" in advice.sentences[-2]
     assert advice.commands == [f"clsyncbench example '{one.name}' --driver pocl" for one in (relaxed, payload)]
-    assert "That takes acquire and release" in answer_table(results[:1], declared).sentences[1]
+    assert "That takes acquire and release" in answer_table(results[:1], declared).sentences[-2]
 
 
 def test_the_payload_chart_says_where_a_resident_kernel_stops_paying():

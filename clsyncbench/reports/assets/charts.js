@@ -8,7 +8,7 @@ const SCALES = {
   seconds: [[1, " s"], [1e-3, " ms"], [1e-6, " µs"], [1e-9, " ns"], [1e-12, " ps"]],
   "bytes/s": [[1e12, " TB/s"], [1e9, " GB/s"], [1e6, " MB/s"], [1e3, " kB/s"], [1, " B/s"]],
   "/s": [[1e12, " T"], [1e9, " G"], [1e6, " M"], [1e3, " k"], [1, ""]],
-  bytes: [[1, " B"]],
+  bytes: [[2 ** 20, " MiB"], [1024, " KiB"], [1, " B"]],
   ratio: [[1, "×"]],
   share: [[0.01, "%"]],
 };
@@ -16,7 +16,7 @@ const SCALES = {
 function inUnits(value, unit) {
   const scales = SCALES[unit] ?? [[1, ""]];
   const [size, sign] = scales.find(([size]) => value >= 0.9995 * size) ?? scales.at(-1);
-  return value ? `${Number((value / size).toPrecision(unit === "bytes" ? 9 : 3))}${sign}` : "0";
+  return value ? `${Number((value / size).toPrecision(unit === "bytes" ? 4 : 3))}${sign}` : "0";
 }
 
 // Plotly reads some markup in labels.

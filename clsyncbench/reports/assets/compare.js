@@ -73,9 +73,10 @@ function sectionOf(baseline, column, findings, cases) {
 function chartOf(shown, names, cases) {
   const rows = names.filter((name) => cases[name].unit === "seconds" && shown.filter((column) => column.cells[name]?.median).length >= Math.min(2, shown.length));
   byId("together").querySelector("figcaption").textContent =
-    `Lower is better, and bars are 95% intervals. ${rows.length > MAX_DRAWN_CASES ? `These are the first ${MAX_DRAWN_CASES} of ${rows.length} cases; filter to see others.` : ""}`;
+    `Lower is better, and bars are 95% intervals. Times by another method version than the baseline's are left out. ${rows.length > MAX_DRAWN_CASES ? `These are the first ${MAX_DRAWN_CASES} of ${rows.length} cases; filter to see others.` : ""}`;
   rows.splice(MAX_DRAWN_CASES);
-  const pointsOf = (column) => rows.map((name, row) => [column.cells[name], row]).filter(([cell]) => cell?.median).map(([cell, row]) => [cell.median, row, cell.low, cell.high, cell.text]);
+  const isByOneMethod = (cell, name) => cell.version === (shown[0].cells[name]?.version ?? cell.version);
+  const pointsOf = (column) => rows.map((name, row) => [column.cells[name], row]).filter(([cell, row]) => cell?.median && isByOneMethod(cell, rows[row])).map(([cell, row]) => [cell.median, row, cell.low, cell.high, cell.text]);
   const series = shown.map((column) => ({ name: column.title, points: pointsOf(column) }));
   return rows.length ? { id: "comparison", title: "Time for one operation", x: { label: "time", unit: "seconds" }, rows, series } : null;
 }
