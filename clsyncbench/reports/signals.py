@@ -36,8 +36,9 @@ def payloads_by_size(results: Sequence[Result], declared: Declarations) -> dict[
     """Those that work, the smallest first."""
     by_size: dict[int, list[Result]] = {}
     for result in results:
-        if result.median_s and declared.has(result, Tag.PAYLOAD):
-            by_size.setdefault(int(result.params[declared[result.benchmark].bytes_axis]), []).append(result)
+        size = result.params.get(declared[result.benchmark].bytes_axis)
+        if result.median_s and isinstance(size, int) and declared.has(result, Tag.PAYLOAD):
+            by_size.setdefault(size, []).append(result)
     return dict(sorted(by_size.items()))
 
 

@@ -51,6 +51,9 @@ def take_samples(device: Device, case: Case, scope: CaseScope) -> Samples:
             Outcome.ERROR,
             f"{benchmark.name} must return Samples, such as time_launches gives, and not {type(samples).__name__}",
         )
+    if case.has(Tag.LITMUS):
+        is_counted = samples.details.get("instances", 0) > 0 and {"weak", "is_allowed"} <= samples.details.keys()
+        expect(is_counted, "a case with Tag.LITMUS must note `instances`, `weak` and `is_allowed`")
     for name, value in samples.details.items():
         expect(math.isfinite(value), f"the figure {name!r} is {value}")
     return samples

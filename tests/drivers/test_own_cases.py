@@ -31,6 +31,7 @@ def test_a_mistake_in_a_case_is_named_and_never_blamed_on_the_driver(author):
         "raises": ("error", 'File "mistakes.py", line'),
         "exits": ("error", "SystemExit"),
         "returns_nothing": ("error", "must return Samples"),
+        "no_counts": ("error", "must note `instances`"),
         "no_file": ("error", "no kernel file 'absent.cl'"),
         "no_kernel": ("error", "no kernel named 'absent'"),
         "too_few_arguments": ("error", "takes 3 arguments, and was given 1"),

@@ -134,7 +134,7 @@ def test_firefox_draws_every_page_and_answers_a_choice(site, tmp_path):
         assert "1996-01-01" in find("#point").text
         firefox.navigate((site / "compare.html").as_uri())
         find("#filter").send_keys("launch(wait=finish)")
-        assert "×" in find(f'#verdicts tr[data-case="{FINISH}"]:only-child').text
+        assert "9.94 µs" in find(f'#verdicts tr[data-case="{FINISH}"]:only-child').text
     finally:
         firefox.quit(in_app=False)
         firefox.cleanup()

@@ -2,7 +2,7 @@ import sys
 
 import numpy as np
 
-from clsyncbench import Exchange, ResidentKernel, case, time_launches
+from clsyncbench import Exchange, ResidentKernel, Samples, Tag, case, time_launches
 
 from .kinds import OPTIONS
 
@@ -20,6 +20,11 @@ def exits(device):
 @case()
 def returns_nothing(device):
     device.zeros(1)
+
+
+@case(unit="forbidden results", tags=[Tag.LITMUS])
+def no_counts(device):
+    return Samples.of(0)
 
 
 @case()
