@@ -156,13 +156,9 @@ def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 
 )
 def stream(device: Device, memory: Memory, bytes: PowerOfTwo) -> Samples:
     """The host publishes packets one by one in a 256 KiB ring, until a resident kernel has checked 1 MiB of them."""
-
     prove_order(device, "acq_rel", memory)
     capacity, group = STREAM_BYTES // bytes, mailbox_group(device)
-    host, pause = (
-        Stream(bytes, capacity),
-        STREAM_PAUSE_TICKS if device.on_host_cores else 0,
-    )
+    host, pause = Stream(bytes, capacity), STREAM_PAUSE_TICKS if device.on_host_cores else 0
     defines = f"STREAM WORDS={bytes // 4} GROUP={group}"
     return ResidentKernel(
         device, "messages.cl", "check_stream", capacity, pause, host=host, memory=memory, group=group, defines=defines

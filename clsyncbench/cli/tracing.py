@@ -1,5 +1,6 @@
 """Commands that lead from a figure or a red verdict to its cause."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,11 @@ from clsyncbench.cli import options
 from clsyncbench.model.outcomes import SetupError
 from clsyncbench.model.text import slug
 from clsyncbench.reports.console import progress, say, show, show_json
+
+
+def _output_option(command: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("--output", type=folder, metavar="DIR", help=f"Default: {command}-, and the case's name.")
 
 
 @click.command()
@@ -54,12 +60,7 @@ def bisect(form: str, as_json: bool, **chosen: Any) -> int:
 @options.drivers
 @options.build
 @options.device
-@click.option(
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Default: inspect-, and the case's name.",
-)
+@_output_option("inspect")
 @click.option(
     "--under", default="", metavar="COMMAND", help="Then run the loop under a tool: 'perf record -g' or 'gdb --args'."
 )
@@ -88,12 +89,7 @@ def inspect(case: str, output: Path | None, **chosen: Any) -> int:
 @options.drivers
 @options.build
 @options.device
-@click.option(
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Default: example-, and the case's name.",
-)
+@_output_option("example")
 @options.deadline
 def example(case: str, output: Path | None, **chosen: Any) -> int:
     """Write a launch, ping-pong or payload case as a kernel and a C program, set up for this device."""

@@ -63,12 +63,13 @@ class Route:
         return SharedMemory("mapped", view.ctypes.data, size, buffer)
 
 
+PINNED = Route("CL_MEM_ALLOC_HOST_PTR", ALLOC_HOST_PTR)
 # On a card, a plain buffer's map is mostly a copy. ROCm's route is in its source, and in no manual.
 ROUTES = (
     Route("clCreateBufferNV", 0, "cl_nv_create_buffer"),
     Route("CL_MEM_FORCE_HOST_MEMORY_INTEL", FORCE_HOST_MEMORY_INTEL, "cl_intel_mem_force_host_memory"),
     Route("CL_MEM_USE_HOST_PTR with CL_MEM_SVM_ATOMICS", USE_HOST_PTR | SVM_ATOMICS, "cl_amd_device_attribute_query"),
-    Route("CL_MEM_ALLOC_HOST_PTR", ALLOC_HOST_PTR),
+    PINNED,
     Route("CL_MEM_USE_HOST_PTR", USE_HOST_PTR),
 )
 
@@ -131,7 +132,7 @@ def live_route(device: Context) -> Route:
 def pinned(device: Context, size: int) -> SharedMemory:
     """Host memory to copy from and to, which a card can reach directly. No kernel may use it."""
     memory.check_size(device, size)
-    return Route("CL_MEM_ALLOC_HOST_PTR", ALLOC_HOST_PTR).mapped(device, size)
+    return PINNED.mapped(device, size)
 
 
 def _usm(device: Context, size: int) -> SharedMemory:

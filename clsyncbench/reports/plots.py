@@ -142,13 +142,13 @@ def _throughput(results: Sequence[Result], declared: Declarations) -> Chart:
     # The shorter a name, the fewer of its axes are unusual.
     swept = sorted((one for one in curves if len(one.points) > 1), key=lambda one: one.name.count(","))
     if shown := (swept or curves)[:MAX_CURVES]:
-        size = min(point.x for one in shown for point in one.points)
+        least = min(point.x for one in shown for point in one.points)
         slowest, *_, fastest = sorted(
-            [(point.y, one.name) for one in shown for point in one.points if point.x == size] * 2
+            [(point.y, one.name) for one in shown for point in one.points if point.x == least] * 2
         )
         chart.series, chart.caption = shown, "Bars are 95% intervals. Only native and ordered are OpenCL's pipes."
         chart.result = (
-            f"At {size:g} bytes, throughput is from {units.rate(slowest[0], 'B')} ({slowest[1]}) "
+            f"At {least:g} bytes, throughput is from {units.rate(slowest[0], 'B')} ({slowest[1]}) "
             f"to {units.rate(fastest[0], 'B')} ({fastest[1]})."
         )
     return chart

@@ -68,7 +68,7 @@ def _metric(name: str, value: float, metric: Metric | None) -> str:
     return f"{units.amount(value, metric.unit)} {metric.label}".strip() if metric else f"{name} = {value:.5g}"
 
 
-def bytes_of(result: Result, declaration: Declaration) -> float | None:
+def bytes_of(result: Result, declaration: Declaration) -> int | None:
     """What one operation moves, where the benchmark has an axis for it."""
     size = result.params.get(declaration.bytes_axis)
     return size if isinstance(size, int) else None

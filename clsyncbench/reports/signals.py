@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from clsyncbench.model.declaration import Tag
 from clsyncbench.records.schema import Declarations, Result
+from clsyncbench.reports.results import bytes_of
 
 # An unguaranteed method must win by this much to be named first.
 WORTH_THE_RISK = 1.25
@@ -36,8 +37,8 @@ def payloads_by_size(results: Sequence[Result], declared: Declarations) -> dict[
     """Those that work, the smallest first."""
     by_size: dict[int, list[Result]] = {}
     for result in results:
-        size = result.params.get(declared[result.benchmark].bytes_axis)
-        if result.median_s and isinstance(size, int) and declared.has(result, Tag.PAYLOAD):
+        size = bytes_of(result, declared[result.benchmark])
+        if result.median_s and size is not None and declared.has(result, Tag.PAYLOAD):
             by_size.setdefault(size, []).append(result)
     return dict(sorted(by_size.items()))
 

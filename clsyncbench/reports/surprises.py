@@ -28,11 +28,10 @@ def _cliffs(results: Sequence[Result], declared: Declarations) -> Iterator[tuple
                 groups.setdefault((result.benchmark, name, rest), []).append(result)
     for (benchmark, name, _), alike in groups.items():
         *others, worst = sorted(alike, key=lambda one: one.details[name])
-        metric, usual = (
-            declared[benchmark].metrics[name],
-            others and statistics.median(one.details[name] for one in others),
-        )
-        if usual and (factor := worst.details[name] / usual) > CLIFF:
+        if not others:
+            continue
+        metric, usual = declared[benchmark].metrics[name], statistics.median(one.details[name] for one in others)
+        if (factor := worst.details[name] / usual) > CLIFF:
             high, low = (units.amount(figure, metric.unit, 2) for figure in (worst.details[name], usual))
             elsewhere = f"typically {low} with another {metric.alike_across}"
             yield factor, f"A cliff: {worst.name} has {high} {metric.label}, against {elsewhere}."

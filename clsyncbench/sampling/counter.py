@@ -25,6 +25,7 @@ WAITS: dict[str, int] = {
 }
 # These bring the count back, so every sample of them is checked.
 COUNTED_WAITS = ("read", "map", "flag")
+STALE_COUNT = "the host read a stale count"
 ANY_ITERATIONS = 0xFFFFFFFF
 ITERATIONS_THAT_MESA_ALLOWS = 60_000
 
@@ -87,7 +88,7 @@ def run_launches(
     budget_s: float = 0,
     min_samples: int = 2,
     per_sample: int = 1,
-    mismatch: str = "the host read a stale count",
+    mismatch: str = STALE_COUNT,
 ) -> Timings:
     """Run a loop that launches the kernel `per_sample` times in each sample, and keep count."""
     timings = run_loop(kernel.device, loop, budget_s, min_samples)

@@ -50,7 +50,9 @@ def _warm(kernel: Kernel) -> None:
         kernel.run()
 
 
-def _time(kernel: Kernel, loop: TimedLoop, operations: int = 1, per_sample: int = 1, mismatch: str = "") -> Samples:
+def time_placed(
+    kernel: Kernel, loop: TimedLoop, operations: int = 1, per_sample: int = 1, mismatch: str = ""
+) -> Samples:
     def measure(_number: int, budget_s: float) -> Slice:
         with kernel.device.placed():
             timings = run_launches(kernel, loop, budget_s, per_sample=per_sample, mismatch=mismatch)
@@ -112,7 +114,9 @@ def time_stage(kernel: Kernel, stage: str) -> Samples:
         prove_timestamps(device)
         kernel.queue = device.new_queue("PROFILING_ENABLE")
     disorder = "an event's timestamps are not in the order queued, submit, start, end"
-    samples = _time(kernel, lambda watch: launches.time_stages(watch, kernel.launch, STAGES[stage]), mismatch=disorder)
+    samples = time_placed(
+        kernel, lambda watch: launches.time_stages(watch, kernel.launch, STAGES[stage]), mismatch=disorder
+    )
 
     def in_means(part: Slice) -> Slice:
         groups = np.array_split(part.seconds, max(1, len(part.seconds) // STAGE_GROUP))
@@ -135,7 +139,7 @@ def time_release(kernel: Kernel) -> Samples:
     prove_wait(kernel.device, "event", after_flush=True)
     _warm(kernel)
     prove_loop(kernel.device, "clWaitForEvents", _releasing)
-    return _time(kernel, _releasing(kernel))
+    return time_placed(kernel, _releasing(kernel))
 
 
 def _chained(kernel: Kernel, link: str, links: int) -> TimedLoop:
@@ -167,7 +171,7 @@ def time_chain(kernel: Kernel, link: str = "in_order", links: int = 32) -> Sampl
         prove_loop(device, "the chain", lambda counter: _chained(counter, link, links), per_sample=links)
     loop = _chained(kernel, link, links)
     if _is_one_work_group(kernel) or not device.on_host_cores:
-        return _time(kernel, loop, operations=links, per_sample=links)
+        return time_placed(kernel, loop, operations=links, per_sample=links)
     return time_slices(
         device, lambda _, budget_s: run_launches(kernel, loop, budget_s, per_sample=links).batches(links)
     )
@@ -177,7 +181,7 @@ def time_children(parent: CounterKernel) -> Samples:
     """For each of the kernels that a CounterKernel with `children` runs: from its launch until clFinish."""
     prove_wait(parent.device)
     prove_loop(parent.device, "the chain", finishing, children=parent.counts)
-    return _time(parent, finishing(parent), operations=parent.counts)
+    return time_placed(parent, finishing(parent), operations=parent.counts)
 
 
 def time_relaunches(kernel: Kernel, word: Buffer | SharedMemory) -> Samples:
@@ -191,7 +195,9 @@ def time_relaunches(kernel: Kernel, word: Buffer | SharedMemory) -> Samples:
         if word.kind == "coarse":
             sharing.map_coarse(kernel.device, word)
     lost = "the host did not get its number back plus one"
-    return _time(kernel, lambda watch: launches.time_relaunches(watch, kernel.launch, kind, handle), mismatch=lost)
+    return time_placed(
+        kernel, lambda watch: launches.time_relaunches(watch, kernel.launch, kind, handle), mismatch=lost
+    )
 
 
 def time_copies(kernel: Kernel, data: Buffer) -> Samples:
@@ -200,4 +206,6 @@ def time_copies(kernel: Kernel, data: Buffer) -> Samples:
     staging = sharing.pinned(kernel.device, data.raw.size)
     words = Words(staging.address, staging.size // 4)
     stale = "the data did not come back inverted"
-    return _time(kernel, lambda watch: mailbox.time_copies(watch, kernel.launch, data.handle, words), mismatch=stale)
+    return time_placed(
+        kernel, lambda watch: mailbox.time_copies(watch, kernel.launch, data.handle, words), mismatch=stale
+    )

@@ -13,7 +13,8 @@ from clsyncbench.native.pingpong import LINE_WORDS
 from clsyncbench.native.stopwatch import Stopwatch
 from clsyncbench.opencl import memory
 from clsyncbench.opencl.kernel import Kernel, own_kernel
-from clsyncbench.sampling.counter import CounterKernel, finishing, run_launches
+from clsyncbench.sampling.counter import STALE_COUNT, CounterKernel, finishing, run_launches
+from clsyncbench.sampling.launches import time_placed
 from clsyncbench.sampling.loop_kernel import LoopKernel
 from clsyncbench.sampling.proofs import prove_wait, runs_beside_host
 from clsyncbench.sampling.samples import Samples, Slice
@@ -97,8 +98,4 @@ def time_callback_release(counter: CounterKernel) -> Samples:
         count = launches.Counter(counter.counter.handle, 0, counter.launches)
         return load.time_callback_releases(watch, counter.launch, device.context.int_ptr, count, load.open_gate())
 
-    def measure(_number: int, budget_s: float) -> Slice:
-        with device.placed():
-            return run_launches(counter, loop, budget_s, per_sample=2).singles()
-
-    return time_slices(device, measure)
+    return time_placed(counter, loop, per_sample=2, mismatch=STALE_COUNT)

@@ -206,22 +206,19 @@ class CaseAccumulator:
         return self._results
 
 
-def _with_evidence(result: Result, baseline: Result | None) -> Result:
-    """A litmus test that passes shows little, unless the weakest order gave the weak result."""
-    if baseline is None or baseline is result or not baseline.values:
-        return result
-    return replace(result, details={**result.details, "baseline_weak": baseline.details["weak"]})
-
-
 def with_baseline_ratios(results: Sequence[Result], declared: Mapping[str, Declaration]) -> tuple[Result, ...]:
     """Where a benchmark names a baseline, each other case gets its ratio to that, taken process by process."""
     by_name = {result.name: result for result in results}
 
     def with_ratio(result: Result) -> Result:
         baseline = by_name.get(case_name(result.benchmark, result.params | declared[result.benchmark].baseline))
+        if baseline is None or baseline is result:
+            return result
         if declared[result.benchmark].has(Tag.LITMUS, result.params):
-            return _with_evidence(result, baseline) if result.values else result
-        if baseline is None or baseline is result or not (result.medians_s and baseline.medians_s):
+            # A pass shows little, unless the weakest order gave the weak result.
+            evidence = {"baseline_weak": baseline.details["weak"]} if result.values and baseline.values else {}
+            return replace(result, details=result.details | evidence)
+        if not (result.medians_s and baseline.medians_s):
             return result
         if not (pairs := published.side_by_side(baseline, result)):
             return result

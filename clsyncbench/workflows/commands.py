@@ -6,6 +6,7 @@ from dataclasses import replace
 from clsyncbench.drivers.recall import recall
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, build_option
 from clsyncbench.host.shell import command_line
+from clsyncbench.model.devices import DeviceInfo
 from clsyncbench.records.identity import numbered_name
 from clsyncbench.verdicts.history import DeviceHistory
 from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, Judgement
@@ -13,6 +14,10 @@ from clsyncbench.verdicts.judgement import MIN_EFFECT_PERCENT, Judgement
 
 def least_effect_option(percent: float) -> list[str]:
     return [] if percent == MIN_EFFECT_PERCENT else ["--least-effect", f"{percent:g}"]
+
+
+def device_option(device: DeviceInfo, twin: int) -> list[str]:
+    return ["--device", device.pci_address or numbered_name(device, twin)]
 
 
 def can_bisect(good: Spec, bad: Spec) -> bool:
@@ -41,7 +46,7 @@ class NightlyCommands:
     def __init__(self, device: DeviceHistory, where_stored: Sequence[str], least_effect: float) -> None:
         target, self.device = device.target, device
         self.driver = recall(target.spec, device.builds[max(device.builds)])
-        self.on_device = ["--device", target.device.pci_address or numbered_name(target.device, target.twin)]
+        self.on_device = device_option(target.device, target.twin)
         self.judging = [*self.on_device, *least_effect_option(least_effect)]
         self.where_stored = where_stored
 

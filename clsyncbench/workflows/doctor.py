@@ -11,12 +11,12 @@ from clsyncbench.drivers.variables import bracketed
 from clsyncbench.host.processes import OtherLoad
 from clsyncbench.model.declaration import Declaration, Tag
 from clsyncbench.model.questions import PROBE_KEYS
-from clsyncbench.records.identity import numbered_name
 from clsyncbench.records.schema import DriverError, Host, Target
 from clsyncbench.supervisor.discovery import DiscoveredDevice, chosen_devices, survey_drivers
 from clsyncbench.supervisor.lockstep import QUICK_BUDGET_S, Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import Workspace
+from clsyncbench.workflows.commands import device_option
 from clsyncbench.workflows.recorder import describe_host
 from clsyncbench.workflows.run import Progress
 
@@ -40,8 +40,7 @@ def _options_for(found: DiscoveredDevice, is_alone: bool) -> tuple[str, ...]:
     is_one_of_many = found.spec.name == SYSTEM and not is_alone
     text = found.loadable.library + bracketed(found.spec.variables) if is_one_of_many else found.spec.text
     driver = ["--driver", text, *build_option([found.spec])]
-    device = ["--device", found.device.pci_address or numbered_name(found.device, found.twin)]
-    return (*driver, *([] if is_alone else device))
+    return (*driver, *([] if is_alone else device_option(found.device, found.twin)))
 
 
 def diagnose(
