@@ -23,6 +23,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 LOCAL = ("file:", "blob:", "data:", "http://127.0.0.1:")
+# What Chromium says of a file that was still on its way when a test went to another page.
+LEFT_THE_PAGE = "net::ERR_ABORTED"
 PHONE = {"width": 380, "height": 800}
 POLL, MAP = "roundtrip.launch(wait=poll)", "roundtrip.launch(wait=map)"
 expect.set_options(timeout=60_000)
@@ -76,7 +78,8 @@ def page(troubles):
         page.set_default_timeout(120_000)
         page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
         page.on("request", lambda request: request.url.startswith(LOCAL) or troubles.append(request.url))
-        for event in ("pageerror", "requestfailed", "dialog"):
+        page.on("requestfailed", lambda request: request.failure == LEFT_THE_PAGE or troubles.append(request))
+        for event in ("pageerror", "dialog"):
             page.on(event, troubles.append)
         yield page
 
@@ -151,6 +154,7 @@ def test_the_comparison_can_be_chosen_filtered_and_linked_to(site, page):
     expect(page.locator("#verdicts tbody tr")).to_have_count(1)
     expect(row(page, MAP)).to_contain_text("760× slower")
     page.select_option("#baseline", index=1)
+    expect(row(page, MAP)).to_contain_text("760× faster")
     page.goto(page.url)
     expect(row(page, MAP)).to_contain_text("760× faster")
 
@@ -232,6 +236,7 @@ def test_the_history_says_what_it_cannot_show(site, page, troubles, tmp_path):
     choose_line(page, "H100")
     expect(page.locator("#troubles")).to_contain_text("could not be loaded")
     expect(page.locator("#nights")).to_be_hidden()
+    assert any("history-" in str(trouble) for trouble in troubles)
     troubles.clear()
 
 
