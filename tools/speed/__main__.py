@@ -18,6 +18,7 @@ SECTIONS = (
 @click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--driver", default="intel", show_default=True)
 @click.option("--device", default="")
+@click.option("-b", "--bench", default="", help="For `c` and `floors`: only cases whose name contains this.")
 @click.option(
     "--series",
     type=click.Path(exists=True, path_type=Path),
@@ -26,9 +27,15 @@ SECTIONS = (
 @click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
 @click.option("--tries", default=10, show_default=True, help="For `self`, `compare`, `check` and `bisect`.")
 def main(
-    sections: tuple[str, ...], driver: str, device: str, series: Path | None, runs: tuple[int, ...], tries: int
+    sections: tuple[str, ...],
+    driver: str,
+    device: str,
+    bench: str,
+    series: Path | None,
+    runs: tuple[int, ...],
+    tries: int,
 ) -> None:
-    choice = fidelity.Choice(driver, device)
+    choice = fidelity.Choice(driver, device, bench)
     measurements: dict[str, Callable[[], Iterator[str]]] = {
         "c": lambda: fidelity.against_c(choice),
         "floors": lambda: fidelity.against_floors(choice),

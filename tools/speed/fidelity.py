@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from clsyncbench.catalogue.loading import built_in
 from clsyncbench.drivers.spec import parse_spec
 from clsyncbench.host.placement import latency_placement
 from clsyncbench.model.capabilities import Capability
+from clsyncbench.model.names import matches
 from clsyncbench.records.schema import Result
 from clsyncbench.reports import units
 from clsyncbench.reports.console import say
@@ -39,9 +40,30 @@ IN_C = (
     "pingpong.payload(memory=mapped, bytes=64)",
     "pingpong.payload(memory=mapped, bytes=65536)",
 )
+# For each case, the C file and the defines that do its job on plain threads.
 FLOORS = {
-    **{f"pingpong.payload(memory=svm, bytes={n})": ["-DPAYLOAD", f"-DBYTES={n}"] for n in (64, 4096, 65536, 1 << 20)},
-    **{f"pipes.stream(memory=svm, bytes={n})": ["-DSTREAM", f"-DBYTES={n}"] for n in (4, 64, 1024)},
+    **{f"pingpong.payload(memory=svm, bytes={n})": f"messages.c PAYLOAD BYTES={n}" for n in (64, 4096, 65536, 1 << 20)},
+    **{f"pipes.stream(memory=svm, bytes={n})": f"messages.c STREAM BYTES={n}" for n in (4, 64, 1024)},
+    **{f"pingpong.slots(memory=svm, slots={n})": f"operations.c SLOTS={n}" for n in (16, 256)},
+    **{f"pipes.buffer(bytes={n}, group=256, batch=1)": f"operations.c COPY={n}" for n in (4, 64, 1024)},
+    "primitives.fence(scope=device)": "operations.c FENCE",
+    "primitives.atomic(space=global, contended=no)": "operations.c ATOMIC=1",
+    "primitives.atomic(space=global, contended=yes)": "operations.c ATOMIC=0",
+    "primitives.group_pingpong": "operations.c ECHO",
+    "primitives.lock": "operations.c LOCK",
+    "primitives.device_barrier(via=barrier)": "operations.c BARRIER",
+    **{
+        f"pointers.chase(bits={bits}, live={live}, kib={kib})": f"operations.c CHASE={live} BITS={bits} KIB={kib}"
+        for live, kib in ((1, 16), (1, 512), (16, 512), (1, 131072))
+        for bits in (32, 64)
+    },
+    **{
+        f"pointers.gather(bits={bits}, live=32, kib={kib}, lanes=scattered)": (
+            f"operations.c GATHER=32 BITS={bits} KIB={kib}"
+        )
+        for kib in (16, 512, 131072)
+        for bits in (32, 64)
+    },
 }
 
 
@@ -49,6 +71,10 @@ FLOORS = {
 class Choice:
     driver: str
     device: str
+    pattern: str = ""
+
+    def among(self, cases: Iterable[str]) -> list[str]:
+        return [case for case in cases if matches(self.pattern, case)]
 
 
 @contextmanager
@@ -92,7 +118,7 @@ def _in_turn(lockstep: Lockstep, case: str, command: Sequence[str | Path], pairs
 
 
 def against_c(choice: Choice) -> Iterator[str]:
-    for case in IN_C:
+    for case in choice.among(IN_C):
         with tempfile.TemporaryDirectory() as folder:
             options = ["--driver", choice.driver, "--device", choice.device, "--output", folder]
             command = [sys.executable, "-m", "clsyncbench", "example", case, *options]
@@ -105,12 +131,14 @@ def against_c(choice: Choice) -> Iterator[str]:
 
 
 def against_floors(choice: Choice) -> Iterator[str]:
-    for case, defines in FLOORS.items():
+    for case in choice.among(FLOORS):
+        file, *names = FLOORS[case].split()
         with _measuring(choice, case) as (lockstep, found), tempfile.TemporaryDirectory() as folder:
             if found.device.kind != "cpu":
                 yield "not measured: two host threads are the floor only for a CPU device"
                 return
-            program, source = f"{folder}/floors", Path(__file__).with_name("floors.c")
+            program, source = f"{folder}/floors", Path(__file__).with_name(file)
+            defines = [f"-D{name}" for name in names]
             wide = ["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []
             subprocess.run(
                 ["cc", "-O3", "-march=native", *wide, "-pthread", *defines, "-o", program, source], check=True
@@ -142,6 +170,8 @@ def against_cuda(choice: Choice) -> Iterator[str]:
         r"launch\(wait=finish",
         r"mapped, protocol=loadstore, order=relaxed.*bits=32",
         r"device_read\(memory=mapped",
+        r"(payload\(memory=mapped, |copies\()bytes=(64|4096|65536|1048576)\)",
+        r"stream\(memory=mapped, bytes=(64|1024)\)",
     )
     with _measuring(choice, *patterns) as (lockstep, found), tempfile.TemporaryDirectory() as scratch:
         if "NVIDIA" not in found.device.platform or not shutil.which("nvcc"):
@@ -149,22 +179,47 @@ def against_cuda(choice: Choice) -> Iterator[str]:
             return
         program = f"{scratch}/reference"
         subprocess.run(
-            ["nvcc", "-O2", "-arch=native", "-o", program, Path(__file__).with_name("reference.cu")],
+            [
+                "nvcc",
+                "-O3",
+                "-Xcompiler=-march=native",
+                "-arch=native",
+                "-o",
+                program,
+                Path(__file__).with_name("reference.cu"),
+            ],
             check=True,
         )
         theirs = []
         for _ in range(PROCESSES):
-            launch, *pingpongs, read = _once_more(lockstep)
+            results = _once_more(lockstep)
             theirs.append(json.loads(_output([program, str(latency_placement().timing_cpu)], found)))
     cuda = {key: [process[key] for process in theirs] for key in theirs[0]}
-    yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
-    for result in pingpongs:
+    yield from _beside_cuda(results, cuda)
+
+
+def _beside_cuda(results: Sequence[Result], cuda: Mapping[str, Sequence[float]]) -> Iterator[str]:
+    def of(*benchmarks: str) -> list[Result]:
+        return [result for result in results if result.benchmark in benchmarks and result.median_s]
+
+    yield from (f"{result.name}: {result.outcome}, {result.reason}" for result in results if not result.median_s)
+    for launch in of("roundtrip.launch"):
+        yield f"launch and wait, ours / CUDA: {_versus(launch.medians_s, cuda['launch_s'])}"
+    for result in of("pingpong.atomic"):
         times_s, lines = result.medians_s, result.params["lines"]
         yield f"{result.name}: processes span {max(times_s) / min(times_s) - 1:.1%} (target: under 5%)"
         yield f"    by process: {', '.join(units.duration(time_s, 3) for time_s in sorted(times_s))}"
         yield f"    ours / plain CUDA on {lines} line(s): {_versus(times_s, cuda[f'lines_{lines}_s'])}"
         yield f"    plain CUDA on 2 lines / ours (target: 2): {_versus(cuda['lines_2_s'], times_s)}"
-        yield f"    ours / one device read (target: 1.15): {_versus(times_s, read.medians_s)}"
+        for read in of("pingpong.device_read"):
+            yield f"    ours / one device read (target: 1.1): {_versus(times_s, read.medians_s)}"
+    for result in of("pingpong.payload", "pingpong.copies"):
+        for way in ("flag", "copies"):
+            theirs = cuda[f"{way}_{result.params['bytes']}_s"]
+            yield f"{result.name}, ours / CUDA by {way}: {_versus(result.medians_s, theirs)}"
+    for result in of("pipes.stream"):
+        theirs = [int(result.params["bytes"]) * byte_s for byte_s in cuda["pinned_byte_s"]]
+        yield f"{result.name}, ours / a pinned copy (target: 2): {_versus(result.medians_s, theirs)}"
 
 
 def ring_against_pipes(choice: Choice) -> Iterator[str]:

@@ -1,49 +1,17 @@
 /* The jobs of pingpong.payload and pipes.stream between two plain threads, with no driver.
  *
- *   cc -DPAYLOAD (or -DSTREAM) -DBYTES=n ... && ./floors TIMING_CPU OTHER_CPU
- *
+ * Build with -DPAYLOAD or -DSTREAM, and -DBYTES=n.
  * It tries several designs, and gives the best: a payload whole or in parts, and a queue's reader with or without pause.
  */
-#define _GNU_SOURCE
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
+#include "threads.h"
 
-enum { WORDS = BYTES / 4, RING_WORDS = 1 << 16, SAMPLES = 41 };
+enum { WORDS = BYTES / 4, RING_WORDS = 1 << 16 };
 static _Alignas(4096) uint32_t data[WORDS > RING_WORDS ? WORDS : RING_WORDS];
 static struct { _Alignas(256) _Atomic uint32_t value; } sent_line, answered_line;
 #define sent sent_line.value
 #define answered answered_line.value
 static _Alignas(256) uint32_t setting;
 static int other_cpu;
-
-#define ACQUIRE(count) atomic_load_explicit(&count, memory_order_acquire)
-#define RELEASE(count, value) atomic_store_explicit(&count, value, memory_order_release)
-
-static double now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
-static void pin(int cpu)
-{
-    cpu_set_t set = {0};
-    CPU_SET(cpu, &set);
-    sched_setaffinity(0, sizeof set, &set);
-}
-
-static void fill(uint32_t *at, uint32_t words, uint32_t first)
-{
-    for (uint32_t *end = at + words; at < end; at++)
-        *at = first++;
-}
 
 static void check(const uint32_t *at, uint32_t words, uint32_t first, uint32_t flipped)
 {
@@ -117,12 +85,10 @@ static inline void send(uint32_t round)
 
 #endif
 
-static int rising(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
-
 int main(int count, char **arguments)
 {
     double best = 1e18, samples[SAMPLES];
-    alarm(60); /* No spin here has a bound of its own. */
+    alarm(MAX_SECONDS);
     other_cpu = atoi(arguments[count - 1]);
     for (size_t tried = 0; tried < sizeof SETTINGS / sizeof *SETTINGS && SETTINGS[tried] <= MOST_SETTING; tried++) {
         pthread_t other;
@@ -138,9 +104,8 @@ int main(int count, char **arguments)
             samples[sample] = (now_ns() - start) / ROUNDS;
         }
         pthread_join(other, NULL);
-        qsort(samples, SAMPLES, sizeof *samples, rising);
-        best = samples[SAMPLES / 2] < best ? samples[SAMPLES / 2] : best;
+        best = median(samples) < best ? median(samples) : best;
     }
-    printf("%g ns\n", best);
+    printf("%f ns\n", best);
     return 0;
 }
