@@ -11,6 +11,8 @@ from clsyncbench import Buffer, Device, Kernel, Metric, ProducerConsumer, Sample
 TRANSFER, REFUSED, SPOILED = range(3)
 ORDER_SAMPLE_BYTES = 1 << 20
 TRIAL_PACKETS = 1024
+# A transfer, for each of the host's cores. A native pipe takes milliseconds over far fewer small packets.
+CORE_BYTES, CORE_PIPE_PACKETS = 1 << 21, 1 << 16
 ORDER_METRICS = {
     "in_place": Metric("share", "in place"),
     "in_sequence": Metric("share", "in sequence"),
@@ -18,14 +20,14 @@ ORDER_METRICS = {
 }
 
 
-def _sizes(device: Device, packet_bytes: int, reservation: int) -> list[int]:
+def _sizes(device: Device, packet_bytes: int, reservation: int, is_pipe: bool) -> list[int]:
     """The numbers of packets that a transfer may have: rising powers of two. The host's own cores need no trial."""
     if device.kind == "simulator":
         return [2 * reservation]
     most = min(1 << 25, min(1 << 28, device.raw.max_mem_alloc_size) // packet_bytes)
     if device.on_host_cores:
         units = 1 << (device.compute_units.bit_length() - 1)
-        most = min(most, units << 16, (units << 21) // packet_bytes)
+        most = min(most, units * CORE_BYTES // packet_bytes, units * CORE_PIPE_PACKETS if is_pipe else most)
     most = max(1 << (most.bit_length() - 1), 4 * reservation)
     smaller = [] if device.on_host_cores else [most >> shift for shift in range(24, 0, -2)]
     return [size for size in smaller if size >= 4 * reservation] + [most]
@@ -140,7 +142,13 @@ class Packets:
 
 
 def connected(
-    device: Device, name: str, packet_bytes: int, group: int, batch: int, connect: Callable[[Packets], None]
+    device: Device,
+    name: str,
+    packet_bytes: int,
+    group: int,
+    batch: int,
+    connect: Callable[[Packets], None],
+    is_pipe: bool = False,
 ) -> Packets:
     """As many as keep the device busy for far longer than a launch takes. One device's pipes can be very slow."""
 
@@ -152,5 +160,5 @@ def connected(
         packets = make(count)
         return seconds_for(packets.produce, packets.consume)
 
-    sizes = _sizes(device, packet_bytes, group * batch)
+    sizes = _sizes(device, packet_bytes, group * batch, is_pipe)
     return make(size_by_trial(device, f"{name} {packet_bytes} {group} {batch}", sizes, time_s))

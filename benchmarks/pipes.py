@@ -48,7 +48,7 @@ def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: i
     def connect(packets: Packets) -> None:
         packets.connect("pipe", defines, device.pipe(bytes, packets.count))
 
-    return connected(device, defines, bytes, group, batch, connect).time()
+    return connected(device, defines, bytes, group, batch, connect, is_pipe=True).time()
 
 
 @case(
@@ -109,7 +109,7 @@ def ring_state(blocks: int) -> NDArray[np.uint32]:
     *SIZES,
     WideSweep(group=GROUPS),
     glossary=explained.PACKETS,
-    version=3,
+    version=4,
     promised_by=[Capability.DEVICE_SCOPE],
     notes={ALWAYS: "a software ring stands in for a pipe"},
     headlines={"bytes=4, group=256, batch=8": "Software ring, 4 B packets"},
@@ -134,7 +134,7 @@ def ring(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1)
     return samples
 
 
-@case(*SIZES, glossary=explained.PACKETS, version=3, **THROUGHPUT)
+@case(*SIZES, glossary=explained.PACKETS, version=4, **THROUGHPUT)
 def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 1) -> Samples:
     """The same job with no queue: one kernel fills a buffer, and the next copies it. The ceiling for any pipe."""
 

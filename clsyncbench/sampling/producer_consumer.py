@@ -11,7 +11,8 @@ from clsyncbench.sampling.samples import Samples, Slice
 from clsyncbench.sampling.slices import time_slices
 from clsyncbench.sampling.timings import Timings, run_exactly
 
-MAX_SAMPLES_A_SLICE = 32
+# The check after each transfer may take many times as long as the transfer.
+MAX_SAMPLES_A_SLICE = 8
 
 
 class ProducerConsumer:

@@ -42,6 +42,9 @@ def test_intel_runs_the_whole_default_suite_and_its_known_fault_fails_no_run(use
         URGENT: "the driver does not advertise priority hints for queues",
     }
     assert rows["pipes.ordered(bytes=4)"]["details"]["in_place"] == 1
+    # With fewer small packets, most of a transfer's time would be that of its two launches.
+    small, large = (rows[f"pipes.buffer(bytes={size}, group=256, batch=1)"]["details"]["packets"] for size in (4, 64))
+    assert small == 16 * large
     narrow, wide = (rows[f"pointers.chase(bits={bits}, live=1, kib=512)"] for bits in (32, 64))
     assert wide["details"]["ratio"] == pytest.approx(wide["median_s"] / narrow["median_s"], rel=1e-3)
     assert [one["verdict"] for one in user.json("check") if one["case"] == known["case"]] == ["known"]
