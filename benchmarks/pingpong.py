@@ -48,7 +48,6 @@ READ_TABLE_WORDS, READ_CYCLE_WORDS, READ_LINES, READ_LINE_STEP = 1 << 13, 13, 6,
 MIN_READ_OVER_CACHE = 1.5
 PayloadBytes = Annotated[int, range(4, (16 << 20) + 1, 4)]
 PAYLOAD_BYTES, MORE_PAYLOAD_BYTES = [64, 4096, 65536, 1 << 20], [256, 1024, 16384, 1 << 18]
-MAX_SMALL_BYTES = 64
 # Within 5% of the best from 4 to 16 KiB on a CPU. On a GPU it is one pass of a work-group.
 CPU_PART_BYTES, GPU_PART_BYTES = 8192, 16384
 
@@ -221,7 +220,7 @@ def payload(device: Device, memory: Memory, bytes: PayloadBytes) -> Samples:
     It goes through kernels/mailbox.h: in parts behind a count, with acquire and release. Where there are 64-bit
     atomics, up to 64 bytes go in atomic words that each carry the message's number.
     """
-    if bytes <= MAX_SMALL_BYTES and Capability.ATOMICS_64 in device.advertised:
+    if bytes <= SmallPayload.MAX_BYTES and Capability.ATOMICS_64 in device.advertised:
         return _small_payload(device, memory, bytes)
     prove_order(device, "acq_rel", memory)
     group, host = mailbox_group(device), Payload(bytes, CPU_PART_BYTES if device.on_host_cores else GPU_PART_BYTES)

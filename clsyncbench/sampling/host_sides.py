@@ -95,9 +95,10 @@ class SmallPayload(HostSide):
     """The same as a small message of kernels/mailbox.h."""
 
     in_example = "small"
+    MAX_BYTES = 4 * SMALL_WORDS
 
     def __init__(self, size: int) -> None:
-        expect(size in range(4, 4 * SMALL_WORDS + 1, 4), f"a small message has 1 to {SMALL_WORDS} whole words")
+        expect(size in range(4, self.MAX_BYTES + 1, 4), f"a small message has 1 to {SMALL_WORDS} whole words")
         self.words = size // 4
 
     @property

@@ -149,6 +149,8 @@ class _Ledger:
 
     played: dict[tuple[str, ...], Counts] = field(default_factory=dict)
     unreported: set[tuple[str, ...]] = field(default_factory=set)
+    # The orders and partners of proofs that could not be played. Another try would cost another stall.
+    unplayable: set[tuple[str, str]] = field(default_factory=set)
 
 
 def _judge(counts: Counts, test: str, order: str, partner: str) -> None:
@@ -156,7 +158,8 @@ def _judge(counts: Counts, test: str, order: str, partner: str) -> None:
         where = "between work-groups" if partner == "groups" else f"between host and kernel in {partner} memory"
         how = "a fence" if order == "fence" else f"{order} order"
         told = f"{counts.weak} of {counts.instances} instances of {test} {where} gave a result that {how} forbids"
-        raise (NotSeen if partner == "mapped" else CaseAborted)(Outcome.WRONG, told)
+        # Whether memory shared with the host is promised to keep order is for the case's declaration to say.
+        raise (CaseAborted if partner == "groups" else NotSeen)(Outcome.WRONG, told)
 
 
 def play_litmus(device: Context, test: str, order: str, partner: str) -> Counts:
@@ -179,12 +182,13 @@ def prove_order(device: Context, order: str, partner: str) -> None:
     ledger = device.remember("litmus", _Ledger)
     for name, test in TESTS.items():
         key = (name, order, partner)
-        if order in test.forbidden_by and key not in ledger.played:
+        if order in test.forbidden_by and key not in ledger.played and (order, partner) not in ledger.unplayable:
             try:
                 ledger.played[key] = _play(device, test, order, partner)
             except CaseAborted as failure:
                 if failure.outcome is Outcome.UNSUPPORTED or isinstance(failure, NotSeen):
-                    return
+                    ledger.unplayable.add((order, partner))
+                    continue
                 raise
             ledger.unreported.add(key)
         if key in ledger.played:
