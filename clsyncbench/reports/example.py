@@ -20,8 +20,9 @@ BUILD_COMMAND = "cc -O3 -march=native host.c -o host -lOpenCL"
 def _script(example: Example) -> str:
     driver = example.found.loadable
     variables = {name: value for name, value in driver.variables if not is_secret(name, value)}
+    exports = {name: shlex.quote(value) for name, value in variables.items()}
     if searched := [*filter(None, [variables.get("LD_LIBRARY_PATH")]), *map(str, driver.search_path)]:
-        variables["LD_LIBRARY_PATH"] = ":".join(searched)
+        exports["LD_LIBRARY_PATH"] = shlex.quote(":".join(searched)) + '"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'
     lines = [
         "#!/bin/sh",
         "# Build the program, and run it on the very driver that was measured.",
@@ -32,7 +33,7 @@ def _script(example: Example) -> str:
         f"printf '%s\\n' {shlex.quote(driver.library)} >vendors/driver.icd",
         "unset OCL_ICD_FILENAMES",
         'export OCL_ICD_VENDORS="$PWD/vendors/"',
-        *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
+        *(f"export {name}={quoted}" for name, quoted in exports.items()),
         f"exec ./host 0 {example.found.index}",
     ]
     return "\n".join(lines) + "\n"

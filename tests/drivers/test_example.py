@@ -60,6 +60,15 @@ def test_the_program_checks_every_word_and_never_waits_for_ever(user):
     assert "return;" in kernel.read_text()
 
 
+def test_the_script_keeps_the_libraries_that_the_user_had(user):
+    user.variables["LD_LIBRARY_PATH"] = "/inherited"
+    user("example", FINISH, "--driver", "pocl[LD_LIBRARY_PATH=/given]", "--output", "mine")
+    (program := user.folder / "mine" / "host").write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"')
+    program.chmod(0o755)
+    searched = user.shell("sh", "mine/run.sh").stdout.strip().split(":")
+    assert (searched[0], searched[-1]) == ("/given", "/inherited")
+
+
 def test_it_says_why_there_is_no_example(user, plant):
     assert "these have: roundtrip.launch" in user("example", "pipes.ring", status=2).stderr
     assert "takes one case" in user("example", "roundtrip.launch", status=2).stderr

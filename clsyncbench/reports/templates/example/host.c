@@ -18,10 +18,14 @@
 
 #define NEED(holds) ((holds) ? (void)0 : (fprintf(stderr, "line %d failed: %s\n", __LINE__, #holds), _exit(1)))
 #define CL(call) NEED((call) == CL_SUCCESS)
-/* Spin until something holds, but for no more than two seconds. */
+/* Spin until something holds, but for no more than two seconds. The clock is read only once the wait has grown long. */
 #define AWAIT(holds) \
-    for (uint64_t polls = 1, give_up = 0; !(holds); polls++) \
-        if (polls % 65536 == 0) NEED(ns(CLOCK_MONOTONIC) < (give_up = give_up ? give_up : ns(CLOCK_MONOTONIC) + 2000000000))
+    for (uint64_t give_up = 0;;) { \
+        uint32_t polls_left = 65536; \
+        while (!(holds) && --polls_left) {} \
+        if (polls_left) break; \
+        NEED(ns(CLOCK_MONOTONIC) < (give_up = give_up ? give_up : ns(CLOCK_MONOTONIC) + 2000000000)); \
+    }
 enum { MAX_SAMPLES = 1 << 16 };
 
 static cl_platform_id platform;
