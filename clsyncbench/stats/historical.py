@@ -48,15 +48,19 @@ class Levels:
     freedom: float
 
     @classmethod
-    def of_processes(cls, rows: Floats) -> "Levels":
-        """A row for each run, padded with NaN."""
+    def of_processes(cls, rows: Floats, correlation: float = 0) -> "Levels":
+        """A row for each run, padded with NaN.
+
+        As far as a run's processes are correlated, more of them do not help: this is Kish's design effect (1965).
+        """
         values, variances, kept = trimmed_means(rows)
         counts, recent = (~np.isnan(rows)).sum(axis=1), slice(-NOISE_RUNS, None)
         freedom = float((freedoms := kept[recent] - 1).sum())
         typical = float((variances * counts)[recent] @ freedoms) / freedom if freedom else 0
         pooled = PROCESS_PRIOR.variance_with(typical, freedom) / counts
         few = FEW_PROCESSES_VARIANCE * (counts < MIN_VALUES)
-        return cls(values, np.maximum(variances, pooled) + few, freedom + PROCESS_PRIOR.freedom)
+        design_effects = 1 + correlation * (counts - 1)
+        return cls(values, design_effects * np.maximum(variances, pooled) + few, freedom + PROCESS_PRIOR.freedom)
 
     @classmethod
     def of_runs(cls, values: Floats) -> "Levels":

@@ -157,7 +157,7 @@ class Checker:
             unpaired = judge_newest(base, own, start, rules, any_distance)
             if unpaired.judgement.verdict is Verdict.SLOWER and unpaired.since <= paired.runs[0]:
                 return unpaired, own
-        trend = judge_newest(base, paired, start, replace(rules, prior=PAIRED_PRIOR), any_distance)
+        trend = judge_newest(base, paired, start, replace(rules, prior=PAIRED_PRIOR, correlation=0), any_distance)
         return replace(trend, judgement=_in_own_figures(trend.judgement, published(case.timed, any_distance))), paired
 
     def _timing(

@@ -21,6 +21,8 @@ from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, Judgement, 
 PAIRED_PRIOR, UNPAIRED_PRIOR = Prior(0.01, 8), Prior(0.015, 4)
 # With fewer earlier runs than this, a case's own noise is unknown, and only a gross change can be told from it.
 MIN_HISTORY, UNKNOWN_PRIOR = 5, Prior(0.08, 8)
+# Whatever scatters a run's processes, such as a neighbour's use of memory, tends to last for the whole run.
+UNPAIRED_CORRELATION = 0.2
 FURTHER_PRIOR = Prior(0.2, 8)
 OTHER_DISTANCE = "no earlier run met the host's cores at this distance, so there is no ratio"
 
@@ -104,13 +106,14 @@ class Rules:
     error_rate: float
     min_ratio: float
     prior: Prior | None = None
+    correlation: float = UNPAIRED_CORRELATION
 
     def chart(self, levels: Levels, prior: Prior, tail: float, min_ratio: float = 1) -> Chart:
         return Chart(levels, prior, tail, math.log(max(self.min_ratio, min_ratio)))
 
     def median_chart(self, met: AtDistance) -> Chart:
         prior = self.prior or (UNPAIRED_PRIOR if len(met.places) > MIN_HISTORY else UNKNOWN_PRIOR)
-        return self.chart(Levels.of_processes(met.rows), prior, MEDIAN.tail(self.error_rate))
+        return self.chart(Levels.of_processes(met.rows, self.correlation), prior, MEDIAN.tail(self.error_rate))
 
 
 def _first_place(places: NDArray[np.int64], timeline: Timeline, start: int) -> int | None:

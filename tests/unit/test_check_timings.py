@@ -32,6 +32,13 @@ def test_a_large_step_is_not_blamed_on_a_small_one_before_it():
     assert [judgement.since for judgement in red(runs)] == [f"run {runs[23].id}, driver 1.1 → 1.2"]
 
 
+@pytest.mark.parametrize(("scatter", "verdict"), [(0.02, "slower"), (0.2, "inconclusive")])
+def test_on_a_restless_night_many_processes_do_not_make_a_shift_certain(scatter, verdict):
+    *old, last = nights([1] * 13)
+    times = 1.2 * 5e-6 * np.exp(np.random.default_rng(0).normal(0, scatter, 40))
+    assert verdicts([*old, with_results(last, synthetic.result(CASE, times, core_trips_ns=(100,) * 40))]) == [verdict]
+
+
 def test_one_bad_night_is_forgotten():
     assert verdicts(nights([1] * 20 + [1.2, 1], noise=0.003)) == ["same"]
 
