@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
+from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.model.text import printable
 from clsyncbench.reports import units
@@ -95,6 +96,8 @@ def headline(judgements: Sequence[Judgement]) -> str:
     cases = [
         one for one in judgements if one.case and (one.is_regression or (one.outcome is Outcome.OK and not one.control))
     ]
+    # A count, such as a litmus test's, is nearly always decided, and must not pass for a look at the timings.
+    cases = [one for one in cases if one.is_regression or one.unit in ("", SECONDS)] or cases
     decided = sum(judgement.is_decided for judgement in cases)
     if regressions:
         findings = sum(one.is_regression for one in as_findings(judgements))

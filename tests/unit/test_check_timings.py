@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from clsyncbench.model.outcomes import Outcome
 from clsyncbench.reports.verdicts import explanation, headline
+from clsyncbench.verdicts.judgement import Judgement, Verdict
 from tests.conftest import CASES, CATALOGUE, CONTROL, FINISH
 from tests.unit.nights import CASE, OTHER, checker, judged, nights, red, together, verdicts, with_results
 from tools import synthetic
@@ -184,3 +186,10 @@ def test_the_headline_never_says_no_regression_of_nothing():
     assert headline(judged(nights([1]))).startswith("Nothing was decided")
     assert headline(judged(nights([1] * 9, noise=0.2))).startswith("Nothing was decided")
     assert headline(judged(nights([1] * 9, noise=0.002))).startswith("No regression in the 1 of 1 case")
+
+
+def test_passed_litmus_tests_do_not_stand_in_for_timings_in_the_headline():
+    passed = Judgement("a device", "a litmus test", Verdict.SAME, outcome=Outcome.OK, unit="forbidden results")
+    assert headline([*judged(nights([1] * 9, noise=0.2)), passed]).startswith("Nothing was decided")
+    assert headline([*judged(nights([1] * 9, noise=0.002)), passed]).startswith("No regression in the 1 of 1 case")
+    assert headline([passed]).startswith("No regression in the 1 of 1 case")

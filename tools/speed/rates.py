@@ -50,7 +50,7 @@ def _judged(runs: Sequence[Run]) -> list[Judgement]:
 def _nights(name: str, windows: Sequence[Sequence[Run]], factor: float) -> Iterator[str]:
     nights = [_judged(window) for window in windows]
     culprits = Counter(f"{one.case} {one.measure}" for night in nights for one in night if one.is_regression)
-    timed = [one for night in nights for one in night if one.measure or one.verdict is Verdict.INCONCLUSIVE]
+    timed = [one for night in nights for one in night if one.ratio or one.verdict is Verdict.INCONCLUSIVE]
     same = sum(one.verdict is Verdict.SAME for one in timed) / len(timed)
     yield (
         f"{name}: red in "
