@@ -92,7 +92,8 @@ int main(int count, char **arguments)
     other_cpu = atoi(arguments[count - 1]);
     for (size_t tried = 0; tried < sizeof SETTINGS / sizeof *SETTINGS && SETTINGS[tried] <= MOST_SETTING; tried++) {
         pthread_t other;
-        setting = SETTINGS[tried], sent = 0, answered = 0;
+        setting = SETTINGS[tried];
+        sent = answered = 0;
         pthread_create(&other, NULL, answer, NULL);
         pin(atoi(arguments[1]));
         for (uint32_t sample = 0, round = 0; sample < SAMPLES; sample++) {
@@ -104,7 +105,8 @@ int main(int count, char **arguments)
             samples[sample] = (now_ns() - start) / ROUNDS;
         }
         pthread_join(other, NULL);
-        best = median(samples) < best ? median(samples) : best;
+        double typical = median(samples);
+        best = typical < best ? typical : best;
     }
     printf("%f ns\n", best);
     return 0;

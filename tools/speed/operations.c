@@ -8,13 +8,6 @@
 
 static struct { _Alignas(128) _Atomic uint32_t value, reply; } lines[256], arrived;
 
-static void meet(uint32_t *meetings, uint32_t threads)
-{
-    ADD(arrived.value);
-    for (++*meetings; ACQUIRE(arrived.value) < *meetings * threads;)
-        ;
-}
-
 #if defined(FENCE) /* GCC makes it a locked OR, which is not the instruction that a driver need choose. */
 
 enum { THREADS = 1, STEPS = 1 << 17, OPERATIONS = 1 };
@@ -150,16 +143,23 @@ static inline void step(uint32_t side, uint32_t done)
 static double samples[THREADS][SAMPLES];
 static int cpus[2];
 
+static void meet(uint32_t *meetings)
+{
+    ADD(arrived.value);
+    for (++*meetings; ACQUIRE(arrived.value) < *meetings * THREADS;)
+        ;
+}
+
 static void *work(void *given)
 {
     uint32_t side = (uintptr_t)given, meetings = 0, done = 0;
     pin(cpus[side]);
     for (uint32_t sample = 0; sample < SAMPLES; sample++) {
-        meet(&meetings, THREADS);
+        meet(&meetings);
         double start = now_ns();
         for (uint32_t k = 0; k < STEPS; k++)
             step(side, done++);
-        meet(&meetings, THREADS);
+        meet(&meetings);
         samples[side][sample] = (now_ns() - start) / STEPS / OPERATIONS;
     }
     return NULL;
