@@ -49,7 +49,7 @@ MIN_READ_OVER_CACHE = 1.5
 PayloadBytes = Annotated[int, range(4, (16 << 20) + 1, 4)]
 PAYLOAD_BYTES, MORE_PAYLOAD_BYTES = [64, 4096, 65536, 1 << 20], [256, 1024, 16384, 1 << 18]
 # Within 5% of the best from 4 to 16 KiB on a CPU. On a GPU it is one pass of a work-group.
-CPU_PART_BYTES, GPU_PART_BYTES = 8192, 16384
+CPU_PART_BYTES, GPU_PART_BYTES = 8192, 65536
 
 
 @case(
@@ -206,7 +206,7 @@ def _small_payload(device: Device, memory: str, size: int) -> Samples:
     WideSweep(memory=MEMORIES, bytes=PAYLOAD_BYTES + MORE_PAYLOAD_BYTES),
     per="round trip",
     glossary=explained.MEMORY | explained.PAYLOAD_BYTES,
-    version=3,
+    version=4,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     tags={ALWAYS: [Tag.PAYLOAD, Tag.RESIDENT, Tag.EXAMPLE], "bytes=64": [Tag.UNORDERED], "bytes=4096": [Tag.DOCTOR]},
     bytes_axis="bytes",
@@ -236,6 +236,7 @@ def payload(device: Device, memory: Memory, bytes: PayloadBytes) -> Samples:
     WideSweep(bytes=MORE_PAYLOAD_BYTES),
     per="round trip",
     glossary=explained.PAYLOAD_BYTES,
+    version=2,
     tags={ALWAYS: [Tag.PAYLOAD], "bytes=4096": [Tag.DOCTOR]},
     bytes_axis="bytes",
     kernel_file="messages.cl",

@@ -41,7 +41,8 @@ SIZES = (
 )
 # Words of the ring's state, as in kernels/ring.h.
 CREDITS, TICKETS, MASK, BROKEN, STAMPS = 0, 1, 2 * LINE_WORDS, 2 * LINE_WORDS + 1, 3 * LINE_WORDS
-STREAM_BYTES, STREAM_PAUSE_TICKS = 1 << 18, 2048
+# A GPU reads slowly what is still in the sending core's own cache, so its ring is several times as large as that.
+CPU_STREAM_BYTES, GPU_STREAM_BYTES, STREAM_PAUSE_TICKS = 1 << 18, 1 << 23, 16384
 
 
 def _through_pipe(device: Device, defines: str, bytes: int, group: int, batch: int) -> Samples:
@@ -150,15 +151,19 @@ def buffer(device: Device, bytes: Bytes = 4, group: Group = 256, batch: Batch = 
     per="packet",
     bytes_axis="bytes",
     glossary=explained.MEMORY | explained.PACKET_BYTES,
-    version=3,
+    version=4,
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     **RESIDENT,
 )
 def stream(device: Device, memory: Memory, bytes: PowerOfTwo) -> Samples:
-    """The host publishes packets one by one in a 256 KiB ring, until a resident kernel has checked 1 MiB of them."""
+    """The host publishes packets one by one in a ring, until a resident kernel has checked four times its size.
+
+    The ring has 256 KiB on a CPU device, and 8 MiB on a GPU.
+    """
     prove_order(device, "acq_rel", memory)
-    capacity, group = STREAM_BYTES // bytes, mailbox_group(device)
-    host, pause = Stream(bytes, capacity), STREAM_PAUSE_TICKS if device.on_host_cores else 0
+    ring_bytes, pause = (CPU_STREAM_BYTES, STREAM_PAUSE_TICKS) if device.on_host_cores else (GPU_STREAM_BYTES, 0)
+    capacity, group = ring_bytes // bytes, mailbox_group(device)
+    host = Stream(bytes, capacity)
     defines = f"STREAM WORDS={bytes // 4} GROUP={group}"
     return ResidentKernel(
         device, "messages.cl", "check_stream", capacity, pause, host=host, memory=memory, group=group, defines=defines

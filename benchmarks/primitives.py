@@ -126,7 +126,7 @@ def fence(device: Device, scope: Literal["work_group", "device", "all_devices"])
     Sweep(space=["local", "global"], contended=["no", "yes"]),
     per="atomic",
     glossary=explained.COUNTERS,
-    version=3,
+    version=4,
     promised_by={"space=global, contended=yes": [Capability.DEVICE_SCOPE]},
     tags={"space=local": [Tag.ANY_DISTANCE], "contended=no": [Tag.ANY_DISTANCE]},
 )

@@ -4,22 +4,30 @@
  */
 #include "mailbox.h"
 
-/* A GPU waits a microsecond for each read of host memory, so each work-item has several on their way. */
-#define IN_FLIGHT (GROUP == 1 ? 1 : 4)
+/* A GPU waits a microsecond for each read of host memory, so each work-item has many on their way. */
+#define IN_FLIGHT (GROUP == 1 ? 1 : 16)
+#define SHARE(k) (first + (k) * GROUP + (uint)get_local_id(0))
+
+/* The whole group calls this. Without the barrier, a compiler saves registers by reading two chunks at a time. */
+static void fetch(chunk *fetched, global const chunk *chunks, uint first, uint count)
+{
+#pragma unroll
+    for (uint k = 0; k < IN_FLIGHT; k++)
+        fetched[k] = SHARE(k) < count ? chunks[SHARE(k)] : (chunk)0;
+    mailbox_meet();
+}
 
 static void invert(global uint *data, uint words)
 {
     global chunk *chunks = (global chunk *)data;
     uint count = words / CHUNK_WORDS;
-    for (uint first = get_local_id(0); first < count; first += IN_FLIGHT * GROUP) {
+    for (uint first = 0; first < count; first += IN_FLIGHT * GROUP) {
         chunk fetched[IN_FLIGHT];
+        fetch(fetched, chunks, first, count);
 #pragma unroll
         for (uint k = 0; k < IN_FLIGHT; k++)
-            fetched[k] = first + k * GROUP < count ? chunks[first + k * GROUP] : (chunk)0;
-#pragma unroll
-        for (uint k = 0; k < IN_FLIGHT; k++)
-            if (first + k * GROUP < count)
-                chunks[first + k * GROUP] = ~fetched[k];
+            if (SHARE(k) < count)
+                chunks[SHARE(k)] = ~fetched[k];
     }
     for (uint index = count * CHUNK_WORDS + get_local_id(0); index < words; index += GROUP)
         data[index] = ~data[index];
@@ -72,14 +80,22 @@ kernel void invert_parts(uint max_polls, uint start, global uint *memory, global
 static uint stale_bits(global const uint *data, uint words, uint place)
 {
     union { chunk whole; uint lanes[CHUNK_WORDS]; } counting, differing = {0};
-    uint count = WORDS % CHUNK_WORDS ? 0 : words / CHUNK_WORDS, bits = 0;
+    /* Small packets can begin and end inside a chunk. */
+    uint before = min(words, -place % CHUNK_WORDS), count = (words - before) / CHUNK_WORDS, bits = 0;
     for (uint lane = 0; lane < CHUNK_WORDS; lane++)
-        counting.lanes[lane] = place + lane;
-#pragma unroll 4
-    for (uint index = get_local_id(0); index < count; index += GROUP)
-        differing.whole |= ((global const chunk *)data)[index] ^ (counting.whole + index * CHUNK_WORDS);
-    for (uint index = count * CHUNK_WORDS + get_local_id(0); index < words; index += GROUP)
+        counting.lanes[lane] = place + before + lane;
+    for (uint first = 0; first < count; first += IN_FLIGHT * GROUP) {
+        chunk fetched[IN_FLIGHT];
+        fetch(fetched, (global const chunk *)(data + before), first, count);
+#pragma unroll
+        for (uint k = 0; k < IN_FLIGHT; k++)
+            if (SHARE(k) < count)
+                differing.whole |= fetched[k] ^ (counting.whole + SHARE(k) * CHUNK_WORDS);
+    }
+    for (uint left = get_local_id(0); left < words - count * CHUNK_WORDS; left += GROUP) {
+        uint index = left < before ? left : left + count * CHUNK_WORDS;
         bits |= data[index] ^ (place + index);
+    }
     for (uint lane = 0; lane < CHUNK_WORDS; lane++)
         bits |= differing.lanes[lane];
     return bits;

@@ -52,11 +52,16 @@ kernel void add_global(uint iterations, global uint *counters, uint spread)
 }
 
 /* A compiler that runs a work-group on one thread may keep a counter in a register, and leave an empty loop. So the
- * address depends on the iteration, through a mask that is always 0. */
+ * address depends on the iteration, through a mask that is always 0. A GPU takes longer over that sum than over the
+ * atomic. */
 kernel void add_local(uint iterations, global uint *counters, uint spread)
 {
     local uint tallies[256];
+#if defined(GPU)
+    uint mask = 0;
+#else
     uint mask = spread >> 1;
+#endif
     tallies[get_local_id(0)] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint i = 0; i < iterations; i++)

@@ -128,6 +128,14 @@ def _differs_from_counting(builder: Any, array: Any, length: Any, first: Any, fl
     return builder.zext(builder.or_(*(builder.icmp_unsigned("!=", one, one.type(0)) for one in bits)), I64)
 
 
+def _prefetch_to_write(builder: Any, address: Any) -> Any:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
+    to_write, into_every_cache, as_data = I32(1), I32(3), I32(1)
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    builder.call(function, [builder.inttoptr(address, cgutils.voidptr_t), to_write, into_every_cache, as_data])
+    return I64(0)
+
+
 def _fence(builder: Any) -> Any:
     builder.fence("seq_cst")
     return I64(0)
@@ -174,6 +182,7 @@ def _define_language() -> None:
     _lower(language.put_uint, functools.partial(_put, I32))
     _lower(language.fill_counting, _fill_counting)
     _lower(language.differs_from_counting, _differs_from_counting)
+    _lower(language.prefetch_to_write, _prefetch_to_write)
     _lower(language.fence, _fence)
     _lower(language.atomic_load, functools.partial(_atomic, _load))
     _lower(language.atomic_store, functools.partial(_atomic, _store))

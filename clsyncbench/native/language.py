@@ -106,6 +106,11 @@ def differs_from_counting(array: int, length: int, first: int, flipped: int) -> 
     return compiled_only()
 
 
+def prefetch_to_write(address: int) -> int:
+    """A hint, which never faults."""
+    return compiled_only()
+
+
 def fence() -> int:
     """Sequentially consistent."""
     return compiled_only()

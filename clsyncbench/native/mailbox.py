@@ -17,6 +17,7 @@ from clsyncbench.native.language import (
     get_uint,
     inlined,
     now_ns,
+    prefetch_to_write,
     put_uint,
 )
 from clsyncbench.native.launches import Launch, submit
@@ -35,6 +36,7 @@ from clsyncbench.native.stopwatch import (
 
 SMALL_WORDS = 16  # Also in kernels/mailbox.h.
 LOW_HALF = 0xFFFFFFFF
+HOST_LINE_WORDS, PREFETCH_BYTES = 16, 2048
 
 
 @inlined
@@ -140,7 +142,11 @@ def time_stream(watch: Stopwatch, mailbox: int, batch: int, words: int, capacity
                 read = wait_for_count(watch, mailbox + LINE_BYTES, read + 1)
                 if read < 0:
                     return end(watch, sent - capacity, STALLED)
-            fill_counting(mailbox + DATA_OFFSET_BYTES + 4 * words * (sent & (capacity - 1)), words, sent * words)
+            packet = mailbox + DATA_OFFSET_BYTES + 4 * words * (sent & (capacity - 1))
+            # With a store to the count after each packet, a processor waits for one line at a time.
+            for line in range(words // HOST_LINE_WORDS):
+                prefetch_to_write(packet + 4 * HOST_LINE_WORDS * line + PREFETCH_BYTES)
+            fill_counting(packet, words, sent * words)
             sent += 1
             atomic_store(mailbox, sent, ACQ_REL)
         read = wait_for_count(watch, mailbox + LINE_BYTES, sent)

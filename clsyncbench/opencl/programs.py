@@ -52,7 +52,8 @@ class Programs:
         words = defines.split() if isinstance(defines, str) else [f"{name}={value}" for name, value in defines.items()]
         portable = " ".join([*(f"-D{word}" for word in words), _INCLUDE_OPTION.sub("", options)]).strip()
         ours = [] if "-cl-std=" in portable else [self.standard]
-        if (KERNELS / "portable.h").resolve() in source.files:  # A user's kernel may have its own use for these names.
+        # Other kernels may have their own use for these names. A copy of the header, as `example` writes, needs them.
+        if any(path.name == "portable.h" for path in source.files):
             ours += [f"-D{name}" for name, applies in (("GPU", self.is_gpu), ("PTX", self.has_ptx)) if applies]
         if self.has_ptx:
             ours.append("-cl-nv-verbose")  # It puts register counts in the log.

@@ -11,7 +11,7 @@ from clsyncbench.native.stopwatch import Stopwatch
 from clsyncbench.opencl import memory, sharing
 from clsyncbench.opencl.context import Context
 from clsyncbench.opencl.kernel import Kernel, own_kernel
-from clsyncbench.sampling.timings import TimedLoop, Timings, pace_of, run_loop
+from clsyncbench.sampling.timings import MAX_SAMPLES, TimedLoop, Timings, pace_of, run_loop
 
 Wait = Literal["finish", "event", "poll", "callback", "read", "map", "flag"]
 WAITS: dict[str, int] = {
@@ -89,9 +89,10 @@ def run_launches(
     min_samples: int = 2,
     per_sample: int = 1,
     mismatch: str = STALE_COUNT,
+    max_samples: int = MAX_SAMPLES,
 ) -> Timings:
     """Run a loop that launches the kernel `per_sample` times in each sample, and keep count."""
-    timings = run_loop(kernel.device, loop, budget_s, min_samples)
+    timings = run_loop(kernel.device, loop, budget_s, min_samples, max_samples)
     kernel.launches += len(timings) * per_sample
     return timings.checked(mismatch, NotSeen if isinstance(kernel, CounterKernel) and kernel.flag else CaseAborted)
 

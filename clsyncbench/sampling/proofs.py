@@ -24,7 +24,8 @@ SLOW_S, SLOWEST_S = 1e-3, 0.15
 WAITS_TRIED, COUNTED_WAITS_TRIED = 100, 20
 # A wait that looks early is tried again this many times over, with a kernel that outlasts a lost time slice.
 RETRY_FACTOR, RETRY_KERNEL_S = 8, 3e-3
-FIRST_TRY_S, RETRY_S = 0.1, 4.0
+# Limits on the waits' own time, which can be far longer than the kernel's.
+FIRST_TRY_S, RETRY_S = 0.2, 4.0
 WAIT_NAMES = {"finish": "clFinish", "event": "clWaitForEvents"}
 # A busy host can spoil any one attempt at a proof, but only by making things late.
 ATTEMPTS = 30
@@ -46,10 +47,10 @@ def prove_waiting(counter: CounterKernel, loop: TimedLoop, name: str, tries: int
         for kernel in (counter, reader):
             kernel.last_for(min(SLOWEST_S, kernel_s))
         whole_s = with_result_s(3)
-        samples = int(np.clip(limit_s / whole_s / kernels, 3, samples))
-        for _ in range(0, samples, WAITS_TRIED):
-            timings = run_launches(counter, loop, min_samples=min(samples, WAITS_TRIED), per_sample=per_sample)
+        while samples > 0 and limit_s > 0:
+            timings = run_launches(counter, loop, limit_s, 3, per_sample, max_samples=min(samples, WAITS_TRIED))
             counter.verify()
+            samples, limit_s = samples - len(timings), limit_s - timings.all_s.sum()
             shortest_s = float(timings.all_s.min()) / kernels
             if shortest_s < min_share * whole_s and shortest_s < min_share * (
                 whole_s := min(whole_s, with_result_s(20))

@@ -161,7 +161,7 @@ FAULTS = {
         "stale",
     ),
     "stale stream": (
-        miscompile("(counting.whole + index * CHUNK_WORDS)", "(counting.whole + index * CHUNK_WORDS + (index == 0))"),
+        miscompile("SHARE(k) * CHUNK_WORDS)", "SHARE(k) * CHUNK_WORDS + (SHARE(k) == 0))"),
         "pipes.stream(memory=svm, bytes=64)",
         "wrong",
         "stale",
@@ -236,6 +236,11 @@ def test_a_fault_ends_its_case_alone(user, plant, fault, case, outcome, words):
 def test_one_early_return_in_a_hundred_is_caught(user, plant, fault, case):
     (row,) = user.measure(plant(fault, EVERY=100), case, status=1, options=()).values()
     assert (row["outcome"], "returned after" in row["reason"]) == ("wrong", True)
+
+
+def test_a_slow_wait_is_tried_less_often_and_so_is_not_taken_for_a_hang(user, plant):
+    (row,) = user.measure(plant("STALL", PERCENT=11000), FINISH).values()
+    assert (row["outcome"], row["median_s"] > 0.11) == ("ok", True)
 
 
 def test_one_timed_event_in_a_hundred_out_of_order_is_caught(user, plant):

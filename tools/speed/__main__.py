@@ -26,6 +26,7 @@ SECTIONS = (
 )
 @click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
 @click.option("--tries", default=10, show_default=True, help="For `self`, `compare`, `check` and `bisect`.")
+@click.option("--pairs", default=60, show_default=True, help="For `c`.")
 def main(
     sections: tuple[str, ...],
     driver: str,
@@ -34,10 +35,11 @@ def main(
     series: Path | None,
     runs: tuple[int, ...],
     tries: int,
+    pairs: int,
 ) -> None:
     choice = fidelity.Choice(driver, device, bench)
     measurements: dict[str, Callable[[], Iterator[str]]] = {
-        "c": lambda: fidelity.against_c(choice),
+        "c": lambda: fidelity.against_c(choice, pairs),
         "floors": lambda: fidelity.against_floors(choice),
         "clpeak": lambda: fidelity.against_clpeak(choice),
         "cuda": lambda: fidelity.against_cuda(choice),

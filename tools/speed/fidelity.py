@@ -31,7 +31,7 @@ from clsyncbench.supervisor.lockstep import Lockstep
 from clsyncbench.supervisor.session import DeviceSession
 from clsyncbench.supervisor.workspace import exclusive_workspace
 
-PROCESSES, PAIRS_WITH_C = 10, 60
+PROCESSES = 10
 IN_C = (
     "roundtrip.launch(wait=finish)",
     "roundtrip.launch(wait=event)",
@@ -117,7 +117,7 @@ def _in_turn(lockstep: Lockstep, case: str, command: Sequence[str | Path], pairs
     return _versus(result.medians_s, theirs) + (f"; cores {low_ns:.0f} to {high_ns:.0f} ns apart" if high_ns else "")
 
 
-def against_c(choice: Choice) -> Iterator[str]:
+def against_c(choice: Choice, pairs: int) -> Iterator[str]:
     for case in choice.among(IN_C):
         with tempfile.TemporaryDirectory() as folder:
             options = ["--driver", choice.driver, "--device", choice.device, "--output", folder]
@@ -126,7 +126,7 @@ def against_c(choice: Choice) -> Iterator[str]:
                 yield f"{case}: not measured, since it gives no figure here"
                 continue
             with _measuring(choice, case) as (lockstep, _):
-                told = _in_turn(lockstep, case, ["sh", f"{folder}/run.sh"], PAIRS_WITH_C)
+                told = _in_turn(lockstep, case, ["sh", f"{folder}/run.sh"], pairs)
             yield f"{case}, ours / its example: {told}"
 
 
@@ -218,8 +218,9 @@ def _beside_cuda(results: Sequence[Result], cuda: Mapping[str, Sequence[float]])
             theirs = cuda[f"{way}_{result.params['bytes']}_s"]
             yield f"{result.name}, ours / CUDA by {way}: {_versus(result.medians_s, theirs)}"
     for result in of("pipes.stream"):
-        theirs = [int(result.params["bytes"]) * byte_s for byte_s in cuda["pinned_byte_s"]]
-        yield f"{result.name}, ours / a pinned copy (target: 2): {_versus(result.medians_s, theirs)}"
+        for way, words in (("pinned", "a pinned copy (target: 2)"), ("written", "one thread's writes alone")):
+            theirs = [int(result.params["bytes"]) * byte_s for byte_s in cuda[f"{way}_byte_s"]]
+            yield f"{result.name}, ours / {words}: {_versus(result.medians_s, theirs)}"
 
 
 def ring_against_pipes(choice: Choice) -> Iterator[str]:

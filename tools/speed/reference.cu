@@ -9,6 +9,7 @@
 
 constexpr unsigned BATCH = 16, BATCHES = 200, PLACES = 7, LAUNCHES = 3000, KERNEL_POLLS = 500000;
 constexpr unsigned PAYLOAD_ROUNDS = 200, MAX_PAYLOAD_BYTES = 1 << 20, MAX_GROUP = 1024, COPY_BYTES = 1 << 26;
+constexpr unsigned RING_BYTES = 1 << 23;
 
 __global__ void count(unsigned *counter) { ++*counter; }
 
@@ -147,6 +148,20 @@ static double pinned_byte_s(uint4 *on_device, unsigned *data)
     return median(laps);
 }
 
+// What no stream from one thread can beat: it writes a ring as large as pipes.stream's, and nothing reads it.
+static double written_byte_s(unsigned *data)
+{
+    std::vector<double> laps;
+    for (unsigned lap = 0; lap < 25; lap++) {
+        double start = now_s();
+        for (unsigned at = 0; at < RING_BYTES / 4; at++)
+            data[at] = lap + at;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        laps.push_back((now_s() - start) / RING_BYTES);
+    }
+    return median(laps);
+}
+
 // The one argument is the CPU to time on.
 int main(int, char **arguments)
 {
@@ -178,6 +193,6 @@ int main(int, char **arguments)
         std::printf(", \"flag_%u_s\": %g", bytes, by_flag_s(shared, data, bytes));
         std::printf(", \"copies_%u_s\": %g", bytes, by_copies_s(on_device, data, bytes));
     }
-    std::printf(", \"pinned_byte_s\": %g}\n", pinned_byte_s(on_device, data));
+    std::printf(", \"pinned_byte_s\": %g, \"written_byte_s\": %g}\n", pinned_byte_s(on_device, data), written_byte_s(data));
     return counted != LAUNCHES;
 }
