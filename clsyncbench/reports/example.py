@@ -10,7 +10,7 @@ from clsyncbench.drivers.variables import is_secret
 from clsyncbench.host.folders import KERNELS
 from clsyncbench.model.text import one_line
 from clsyncbench.records.identity import target_title
-from clsyncbench.reports.results import interval_of, median_of
+from clsyncbench.reports.results import interval_of, median_of, remarks
 from clsyncbench.reports.tables import Table, as_markdown
 from clsyncbench.workflows.example import Example
 
@@ -41,8 +41,9 @@ def _script(example: Example) -> str:
 
 def our_figure(example: Example) -> str:
     (result,) = example.target.results
-    apart = f"; cores {result.core_trip_ns} ns apart" if result.core_trip_ns else ""
-    return f"{median_of(result)} per {result.per} (95% interval: {interval_of(result)}{apart})"
+    apart = f"cores {result.core_trip_ns} ns apart" if result.core_trip_ns else ""
+    about = "; ".join(filter(None, [interval_of(result), apart, remarks(result, example.declared[result.benchmark])]))
+    return f"{median_of(result)} per {result.per} (95% interval: {about})"
 
 
 def files_of(example: Example) -> dict[str, bytes]:
