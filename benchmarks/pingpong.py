@@ -48,8 +48,10 @@ READ_TABLE_WORDS, READ_CYCLE_WORDS, READ_LINES, READ_LINE_STEP = 1 << 13, 13, 6,
 MIN_READ_OVER_CACHE = 1.5
 PayloadBytes = Annotated[int, range(4, (16 << 20) + 1, 4)]
 PAYLOAD_BYTES, MORE_PAYLOAD_BYTES = [64, 4096, 65536, 1 << 20], [256, 1024, 16384, 1 << 18]
-# Within 5% of the best from 4 to 16 KiB on a CPU. On a GPU it is one pass of a work-group.
-CPU_PART_BYTES, GPU_PART_BYTES = 8192, 65536
+# On a CPU, this is within 5% of the best from 4 to 16 KiB. A GPU pays microseconds for each part, so it tries several.
+CPU_PART_BYTES, GPU_PART_BYTES, PART_TRIAL_S = 8192, (1 << 14, 1 << 15, 1 << 16, 1 << 17), 5e-4
+# One pass of a work-group.
+LAUNCHED_PART_BYTES = 1 << 16
 
 
 @case(
@@ -200,6 +202,19 @@ def _small_payload(device: Device, memory: str, size: int) -> Samples:
     return resident.time() if device.on_host_cores else time_calibrated(resident, pause_argument=4)
 
 
+def _time_in_best_parts(resident: ResidentKernel, host: Payload) -> Samples:
+    def use(part_bytes: int) -> None:
+        host.part_words = part_bytes // 4
+        resident.kernel.set(5, host.part_words)
+
+    def round_s(part_bytes: int) -> float:
+        use(part_bytes)
+        return float(np.median(resident.run(budget_s=PART_TRIAL_S).warm_s))
+
+    use(best := min((size for size in GPU_PART_BYTES if size < 2 * host.data_bytes), key=round_s))
+    return resident.time().noting(part_bytes=best)
+
+
 @case(
     Sweep(memory=MEMORIES, bytes=PAYLOAD_BYTES[:-1]),
     Sweep(memory=["svm", "mapped"], bytes=PAYLOAD_BYTES),
@@ -210,7 +225,7 @@ def _small_payload(device: Device, memory: str, size: int) -> Samples:
     needs={**MEMORY_NEEDS, ALWAYS: [Capability.ACQ_REL]},
     tags={ALWAYS: [Tag.PAYLOAD, Tag.RESIDENT, Tag.EXAMPLE], "bytes=64": [Tag.UNORDERED], "bytes=4096": [Tag.DOCTOR]},
     bytes_axis="bytes",
-    metrics={"pause_ticks": Metric("ticks", "of pause")},
+    metrics={"pause_ticks": Metric("ticks", "of pause"), "part_bytes": Metric("B", "in a part")},
     kernel_file="messages.cl",
     **RESIDENT,
 )
@@ -223,12 +238,15 @@ def payload(device: Device, memory: Memory, bytes: PayloadBytes) -> Samples:
     if bytes <= SmallPayload.MAX_BYTES and Capability.ATOMICS_64 in device.advertised:
         return _small_payload(device, memory, bytes)
     prove_order(device, "acq_rel", memory)
-    group, host = mailbox_group(device), Payload(bytes, CPU_PART_BYTES if device.on_host_cores else GPU_PART_BYTES)
+    group, host = mailbox_group(device), Payload(bytes, CPU_PART_BYTES if device.on_host_cores else GPU_PART_BYTES[0])
     arguments = (host.words, host.part_words)
     defines = f"PARTS GROUP={group}"
-    return ResidentKernel(
+    resident = ResidentKernel(
         device, "messages.cl", "invert_parts", *arguments, host=host, memory=memory, group=group, defines=defines
-    ).time()
+    )
+    return (
+        resident.time() if device.on_host_cores or bytes <= GPU_PART_BYTES[0] else _time_in_best_parts(resident, host)
+    )
 
 
 @case(
@@ -245,7 +263,7 @@ def copies(device: Device, bytes: PayloadBytes) -> Samples:
     """The job of `payload` with no resident kernel: a copy from pinned memory, a launch, and a blocking read."""
     words, group = bytes // 4, mailbox_group(device)
     # A work-group for each part on a GPU. Waking more of a CPU device's threads would cost more than they save.
-    part_words = GPU_PART_BYTES // 4 if group > 1 else words
+    part_words = LAUNCHED_PART_BYTES // 4 if group > 1 else words
     data, items = device.empty(words), group * -(-words // part_words)
     defines = f"LAUNCHED GROUP={group}"
     kernel = device.kernel(

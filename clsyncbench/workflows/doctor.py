@@ -60,5 +60,5 @@ def diagnose(
         targets += lockstep.targets()
         survey.problems += lockstep.errors
     declarations = tuple(declarations_of(cases).values())
-    options = tuple(_options_for(found, is_alone=len(devices) == 1) for found in devices)
+    options = tuple(_options_for(found, is_alone=len(survey.devices) == 1) for found in devices)
     return Diagnosis(describe_host(""), busy_cores, tuple(targets), tuple(survey.problems), declarations, options)

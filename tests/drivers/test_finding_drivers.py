@@ -118,6 +118,13 @@ def test_the_doctor_explains_each_registration_and_ends_with_a_method(user, pocl
     assert advised[:2] == ["clsyncbench", "example"] and "run.sh" in user.shell(*advised).stdout
 
 
+def test_the_doctors_command_names_the_device_that_was_chosen(user, pocl):
+    (user.vendors / "pocl.icd").write_text(pocl)
+    user.variables["POCL_DEVICES"] = "basic pthread"
+    advised = shlex.split(user("doctor", "--device", "single-threaded").stdout.splitlines()[-1])
+    assert "single-threaded" in user.shell(*advised).stdout
+
+
 def test_the_doctor_sees_planted_faults(user, plant):
     def findings(driver, status=0):
         return {

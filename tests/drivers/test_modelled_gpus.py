@@ -32,6 +32,7 @@ def test_each_gets_a_ping_pong_by_its_own_route(user, plant, model, route):
     assert not_ok(rows).keys() == {svm["case"], *([] if model == "NEO" else [usm["case"]])}
     assert mapped["note"].endswith(f"; made by {route}") and mapped["device_kind"] == "gpu"
     assert (mapped["guaranteed"], usm["guaranteed"]) == (False, False)
+    assert rows["pingpong.payload(memory=mapped, bytes=65536)"]["details"]["part_bytes"] in (16384, 32768, 65536)
 
 
 def test_a_queue_gets_high_priority_where_that_is_offered(user, plant):
