@@ -104,6 +104,12 @@ def cpu_model() -> str:
     return " + ".join(dict.fromkeys(arm)) or (named[1].strip() if named else "")
 
 
+def cpu_design() -> str:
+    """A virtual machine may give processors of several generations one name. Arm's names need no such help."""
+    found = re.search(r"(?m)^cpu family\s*: (\d+)\nmodel\s*: (\d+)$", _read(CPUINFO))
+    return f"family {found[1]} model {found[2]}" if found else ""
+
+
 def governor(cpu: int) -> str:
     return _read(SYSFS / f"devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor")
 

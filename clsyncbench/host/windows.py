@@ -140,6 +140,11 @@ def cpu_model() -> str:
     return str(_values(r"HARDWARE\DESCRIPTION\System\CentralProcessor\0").get("ProcessorNameString", "")).strip()
 
 
+def cpu_design() -> str:
+    found = re.search(r"family \d+ model \d+", os.environ.get("PROCESSOR_IDENTIFIER", "").lower())
+    return found[0] if found else ""
+
+
 def governor(_cpu: int) -> str:
     """The power plan."""
     plan = _values(r"SYSTEM\CurrentControlSet\Control\Power\User\PowerSchemes").get("ActivePowerScheme", "")

@@ -173,6 +173,7 @@ class Host(Part, frozen=True):
     governor: str
     environment: dict[str, str]
     id: str = ""
+    cpu_design: str = ""
 
     def is_crowded_by(self, busy_cores: float) -> bool:
         return busy_cores > max(0.25, 0.1 * len(self.cpus))

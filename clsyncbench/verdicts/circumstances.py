@@ -23,6 +23,8 @@ Circumstances = tuple[Host, str, Mapping[str, str]]
 
 def what_else_changed(before: Circumstances, after: Circumstances) -> str:
     old, new = _facts(*before), _facts(*after)
+    if before[0].cpu_design and after[0].cpu_design:  # Older records do not have it.
+        old["processor design"], new["processor design"] = before[0].cpu_design, after[0].cpu_design
     changes = [
         f"{name} {old.get(name) or 'none'} → {new.get(name) or 'none'}"
         for name in {**old, **new}

@@ -65,6 +65,7 @@ def describe_host(machine: str) -> Host:
     placed = placement.latency_placement()
     return Host(
         cpu=system.cpu_model(),
+        cpu_design=system.cpu_design(),
         architecture=identity.architecture(),
         kernel=identity.operating_system(),
         cpus=tuple(system.allowed_cpus()),

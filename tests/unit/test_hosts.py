@@ -5,12 +5,14 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from clsyncbench.host import linux, placement, registrations, shell
 from clsyncbench.model.devices import Placement
 from clsyncbench.model.text import publishable
 from clsyncbench.opencl.driver import with_handles
 from clsyncbench.sampling.sizing import units_with_room
+from clsyncbench.verdicts.circumstances import what_else_changed
 from clsyncbench.workflows.recorder import describe_host
 
 CARD = "0000:03:00.0"
@@ -114,3 +116,13 @@ def test_a_printed_command_suits_cmd(monkeypatch):
 def test_a_platform_at_a_high_address_is_known_as_its_drivers():
     high, other = SimpleNamespace(int_ptr=-4096), SimpleNamespace(int_ptr=4096)
     assert with_handles([high, other], [2 * (sys.maxsize + 1) - 4096]) == [high]
+
+
+def test_two_processors_of_one_name_are_told_apart(monkeypatch, tmp_path):
+    monkeypatch.setattr(linux, "CPUINFO", tmp_path / "cpuinfo")
+    hosts = []
+    for model in (143, 207):
+        linux.CPUINFO.write_text(f"cpu family\t: 6\nmodel\t\t: {model}\nmodel name\t: Intel(R) Xeon(R) Processor\n")
+        hosts.append((describe_host("made-up"), "", {}))
+    assert what_else_changed(*hosts) == "also changed: processor design family 6 model 143 → family 6 model 207"
+    assert what_else_changed((replace(hosts[0][0], cpu_design=""), "", {}), hosts[1]) == ""
