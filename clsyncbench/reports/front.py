@@ -65,11 +65,12 @@ def headline_rows(snapshots: Sequence[Snapshot], headlines: Sequence[Headline]) 
 
 def _family_chart(family: str, columns: dict[int, Headline], rows: Sequence[Row]) -> Chart:
     first = next(iter(columns.values()))
-    best = max if first.higher_is_better else min
+    is_worst_case = first.axis.unit == "ratio"
+    best = max if first.higher_is_better or is_worst_case else min
 
     def best_of(row: Row) -> Figure:
         figures = [row.figures[column] for column in columns if row.figures[column].value]
-        return (max if first.axis.unit == "ratio" else best)(figures, key=lambda figure: figure.value or 0)
+        return best(figures, key=lambda figure: figure.value or 0)
 
     drawn = [row for row in rows if any(row.figures[column].value for column in columns)]
     drawn.sort(key=lambda row: best_of(row).value or 0, reverse=first.higher_is_better)
@@ -83,7 +84,10 @@ def _family_chart(family: str, columns: dict[int, Headline], rows: Sequence[Row]
         ends = dict.fromkeys(
             f"{best_of(row).text.removeprefix('up to ')} ({row.snapshot.title})" for row in (drawn[0], drawn[-1])
         )
-        chart.result = f"{'From ' if len(ends) > 1 else ''}{' to '.join(ends)}."
+        span = f"{'from ' if len(ends) > 1 else ''}{' to '.join(ends)}"
+        chart.result = f"At {'worst' if is_worst_case else 'best'}, {span}."
+    if is_worst_case:
+        chart.caption += " A --full run has more cases, and so may find a worse one."
     return chart
 
 

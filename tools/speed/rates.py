@@ -19,9 +19,9 @@ from clsyncbench.workflows.check import check
 from tools.faults import build_faulty, library_of
 
 WEEK = 7
-# A delay after the wait gives Intel's threads time to settle, and so shows as less than it is.
-PERCENT_FOR_3 = 5
 LAUNCH, FINISH, EVENT = "roundtrip.launch", "roundtrip.launch(wait=finish)", "roundtrip.launch(wait=event)"
+# A delay after the wait gives Intel's threads time to settle, so these percentages show as about 3.
+PLANTED_FOR_3 = ((EVENT, "SLOW_EVENT", 4), (FINISH, "SLOW_FINISH", 3))
 QUIET = (lambda _message: None, lambda title, steps: lambda: None)
 
 
@@ -96,18 +96,17 @@ def series_rates(series: Path | None) -> Iterator[str]:
 def compare_rates(driver: str, tries: int) -> Iterator[str]:
     """Both sides are the real driver behind the same wrapper, so that only the planted delay differs."""
     with tempfile.TemporaryDirectory() as scratch:
-        for case, fault in ((EVENT, "SLOW_EVENT"), (FINISH, "SLOW_FINISH")):
+        for case, fault, planted in PLANTED_FOR_3:
             sound, slow = (
                 build_faulty(Path(scratch, f"{fault}{percent}.so"), fault, REAL=library_of(driver), PERCENT=percent)
-                for percent in (0, PERCENT_FOR_3)
+                for percent in (0, planted)
             )
             request = compare.CompareRequest(sides=[str(sound), str(slow)], patterns=[case], least_effect=1)
             for _ in range(tries):
                 started = time.monotonic()
                 (one,) = compare.compare(request, *QUIET).judgements
                 yield (
-                    f"{case}, {PERCENT_FOR_3}% planted: {one.verdict} "
-                    f"{one.ratio:.3f} in {time.monotonic() - started:.0f} s"
+                    f"{case}, {planted}% planted: {one.verdict} {one.ratio:.3f} in {time.monotonic() - started:.0f} s"
                 )
 
 
