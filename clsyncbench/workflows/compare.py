@@ -29,7 +29,7 @@ from clsyncbench.workflows.run import Progress, title_of
 from clsyncbench.workflows.settings import min_ratio_of
 
 # After the first stage, undecided cases get this much more time on each device for each driver after the first.
-FURTHER_S = 80.0
+FURTHER_S = 65.0
 NOT_SIDE_BY_SIDE = (
     "These were not measured side by side: whatever else changed on the host between them is in the ratios too."
 )
