@@ -2,6 +2,7 @@
 # Change the runners' labels. The repository holds what `clsyncbench init` wrote, with the drivers and the reference
 # named in asv.conf.json, and every package's version: `pip freeze > requirements.txt` where clsyncbench works.
 # Without that a new Numba could arrive with any night's checkout, and pass for a slower driver.
+# Your runners' `python3` must be 3.15 or newer.
 name: nightly
 
 on:
@@ -71,6 +72,9 @@ jobs:
           git diff --cached --quiet || git commit --message "Add the nightly runs"
           git pull --rebase
           git push
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - run: python3 -m venv .venv && .venv/bin/pip install --quiet --no-deps -r requirements.txt
       - run: .venv/bin/clsyncbench report --output site
       - uses: actions/upload-pages-artifact@v3

@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -16,8 +16,6 @@ from packaging.version import Version
 from clsyncbench.host.cache import cache_folder
 from clsyncbench.host.identity import architecture
 from clsyncbench.model.outcomes import SetupError
-
-T = TypeVar("T")
 
 
 class Package(Protocol):
@@ -85,7 +83,7 @@ class Pocl:
     description = "PoCL {} from conda-forge, about 0.5 GB on disk, under the MIT licence (LLVM: Apache 2.0)"
 
     @staticmethod
-    def _awaited(work: Callable[[Any], Awaitable[T]]) -> T:
+    def _awaited[T](work: Callable[[Any], Awaitable[T]]) -> T:
         import rattler
 
         async def run() -> T:

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from clsyncbench.model.declaration import Declaration
 from clsyncbench.model.devices import DeviceInfo
@@ -26,9 +26,6 @@ class Seen(Protocol):
     def slot_twin(self) -> int: ...
     @property
     def given_name(self) -> str: ...
-
-
-S = TypeVar("S", bound=Seen)
 
 
 @dataclass(frozen=True, order=True)
@@ -137,14 +134,14 @@ class DeviceRegistry:
         return known[-1]
 
 
-def by_device(together: Sequence[S]) -> list[list[S]]:
+def by_device[S: Seen](together: Sequence[S]) -> list[list[S]]:
     groups: dict[str, list[S]] = {}
     for name, seen in zip(DeviceRegistry().names(together), together, strict=True):
         groups.setdefault(name, []).append(seen)
     return list(groups.values())
 
 
-def partners(before: Sequence[S], after: Sequence[S]) -> list[S | None]:
+def partners[S: Seen](before: Sequence[S], after: Sequence[S]) -> list[S | None]:
     """What to hold each of `before` against: the only one there is, or the same device under the likest driver."""
     if len(before) == len(after) == 1:
         return [after[0]]

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +19,6 @@ from clsyncbench.records.machines import HostMark, machine_names
 from clsyncbench.records.migrations import migrated
 from clsyncbench.records.schema import FORMAT, Acceptance, Commit, Identifier, Run
 
-T = TypeVar("T")
 MAX_BYTES = 32 << 20
 PARTIAL, ACCEPTED = ".partial.json", ".accepted.json"
 RECORD_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{12}")
@@ -91,7 +89,7 @@ class _FormatOnly(msgspec.Struct):
     format: int
 
 
-def _decode(path: Path, kind: type[T]) -> T | Unreadable:
+def _decode[T](path: Path, kind: type[T]) -> T | Unreadable:
     try:
         if not path.is_file():
             return Unreadable(path, "it is not a file")

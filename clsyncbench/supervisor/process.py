@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from clsyncbench.drivers.variables import without_secrets
 from clsyncbench.host.contained import Contained
@@ -21,7 +21,6 @@ from clsyncbench.host.processes import Suspender
 from clsyncbench.model.outcomes import CaseAborted, Outcome, SetupError
 from clsyncbench.model.protocol import LENGTH, Attempting, Entered, Failure, Go, Phase, Reply, Request, Waiting, framed
 
-Answer = TypeVar("Answer")
 LAST_WORDS_BYTES, MAX_TRANSCRIPT_BYTES = 400, 16 << 20
 LEAVING_S, DYING_S = 0.5, 5
 
@@ -142,13 +141,13 @@ class Worker:
         assert isinstance(message, Reply | Waiting)
         return message
 
-    def answer_to(self, _request: Request[Answer]) -> Answer:
+    def answer_to[Answer](self, _request: Request[Answer]) -> Answer:
         reply = self.receive()
         assert isinstance(reply, Reply)
         answer: Answer = reply.value
         return answer
 
-    def ask(self, request: Request[Answer]) -> Answer:
+    def ask[Answer](self, request: Request[Answer]) -> Answer:
         self.send(request)
         return self.answer_to(request)
 

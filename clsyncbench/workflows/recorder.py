@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -24,7 +23,6 @@ from clsyncbench.supervisor.discovery import Survey
 from clsyncbench.supervisor.lockstep import Lockstep
 from clsyncbench.verdicts.judgement import MIN_RATIO
 
-Named = TypeVar("Named", Target, DriverError)
 CHECKPOINT_S = 2.0
 # Of the environment, only drivers' own settings reach a record.
 DRIVER_VARIABLES = re.compile(
@@ -85,7 +83,7 @@ def _of_one_commit(whole: Run, specs: list[Spec], run_id: str) -> Run:
     """Its part of a run of several, and the reference's. It goes by the name of its branch."""
     stored = {spec.alias: spec.stored_alias for spec in specs} | {whole.reference: whole.reference}
 
-    def renamed(parts: Iterable[Named]) -> tuple[Named, ...]:
+    def renamed[Named: (Target, DriverError)](parts: Iterable[Named]) -> tuple[Named, ...]:
         def driver(part: Named) -> str:
             spec = next((spec for spec in specs if spec.alias == part.spec), None)
             return part.driver.replace(spec.name, spec.stored_name, 1) if spec else part.driver

@@ -5,6 +5,7 @@ import hashlib
 import os
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import rattler
 import uv
@@ -13,10 +14,12 @@ from clsyncbench.drivers.prefixes import filled
 from clsyncbench.host.cache import cache_folder
 from tests.conftest import ROOT
 
-FOLDER = (
-    cache_folder() / "test-tools" / f"windows-{hashlib.sha256((ROOT / 'pyproject.toml').read_bytes()).hexdigest()[:8]}"
-)
+# The newest build for Windows that could be had from conda-forge.
+PYTHON_VERSION = "3.14"
+RECIPE = (ROOT / "pyproject.toml").read_bytes() + Path(__file__).read_bytes()
+FOLDER = cache_folder() / "test-tools" / f"windows-{hashlib.sha256(RECIPE).hexdigest()[:8]}"
 PYTHON = FOLDER / "python" / "python.exe"
+PACKAGES = PYTHON.parent / "Lib" / "site-packages"
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
@@ -35,18 +38,23 @@ VARIABLES = {
 
 def _install():
     async def install_python():
-        # 3.12 aborts under Wine 8.
         records = await rattler.solve(
-            ["conda-forge"], ["python=3.11"], platforms=["win-64", "noarch"], virtual_packages=[]
+            ["conda-forge"], [f"python={PYTHON_VERSION}"], platforms=["win-64", "noarch"], virtual_packages=[]
         )
         options = {"platform": rattler.Platform("win-64"), "show_progress": False, "execute_link_scripts": False}
         await rattler.install(records, PYTHON.parent, **options)
 
     asyncio.run(install_python())
-    wheels = ["--python-platform=x86_64-pc-windows-msvc", "--python-version=3.11", "-r", ROOT / "pyproject.toml"]
-    subprocess.run(
-        [uv.find_uv_bin(), "pip", "install", "-q", "--target", PYTHON.parent / "Lib/site-packages", *wheels], check=True
-    )
+    wheels = [
+        "--python-platform=x86_64-pc-windows-msvc",
+        f"--python-version={PYTHON_VERSION}",
+        "-r",
+        ROOT / "pyproject.toml",
+    ]
+    subprocess.run([uv.find_uv_bin(), "pip", "install", "-q", "--target", PACKAGES, *wheels], check=True)
+    # Wine 8 aborts in WMI and in CopyFile2. Python does without either where it is missing.
+    (PYTHON.parent / "DLLs" / "_wmi.pyd").unlink()
+    (PACKAGES / "sitecustomize.py").write_text("import _winapi\n\ndel _winapi.CopyFile2\n")
     subprocess.run(["wine", "winecfg", "-v", "win10"], env=os.environ | VARIABLES, check=True, **QUIET)
     # Programs in Rust, such as uv, need a function that Wine 8 lacks. An older one does the same.
     (FOLDER / "random.def").write_text("LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
