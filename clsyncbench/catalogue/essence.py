@@ -30,7 +30,9 @@ def of_python(node: object) -> str:
         return repr(node)
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
         return ""
-    fields = (f"{name}={of_python(value)}" for name, value in ast.iter_fields(node) if value not in (None, []))
+    # A field that a newer Python adds is empty in code that an older one can read, but for an import's `is_lazy`.
+    present = ((name, value) for name, value in ast.iter_fields(node) if value not in (None, []) and name != "is_lazy")
+    fields = (f"{name}={of_python(value)}" for name, value in present)
     return f"{type(node).__name__}({','.join(fields)})"
 
 

@@ -105,7 +105,7 @@ class Pocl:
     def releases(self, wanted: str) -> list[str]:
         by_channel = self._awaited(
             lambda rattler: _gateway(rattler).query(
-                ["conda-forge"], [rattler.Platform.current()], ["pocl-cpu"], recursive=False
+                ["conda-forge"], [rattler.Subdir.current()], ["pocl-cpu"], recursive=False
             )
         )
         versions = {str(record.version) for records in by_channel for record in records}

@@ -48,9 +48,11 @@ def interval_of(result: Result) -> str:
 
 
 def p99_of(result: Result) -> str:
-    if result.p99_s is None:
-        return "too few rounds" if result.histogram else "no single rounds"
-    return units.duration(result.p99_s)
+    if result.p99_s is not None:
+        return units.duration(result.p99_s)
+    if result.histogram:
+        return "too few rounds"
+    return "clock disturbs it" if result.max_s else "no single rounds"
 
 
 def cpu_of(result: Result) -> str:
@@ -120,7 +122,7 @@ def _table(results: Sequence[Result], declaration: Declaration, spans: Mapping[s
     columns: dict[str, Callable[[Result], str]] = {"median": median_of, "95% interval": interval_of}
     if declaration.has(Tag.LITMUS, first.params):
         columns = {"result": median_of}
-    if any(result.histogram for result in results):
+    if any(result.max_s for result in results):
         columns["p99"] = p99_of
         columns["max"] = lambda result: units.duration(result.max_s) if result.max_s else "no single rounds"
         columns["host CPU"] = cpu_of

@@ -23,6 +23,9 @@ from clsyncbench.stats import histogram
 from clsyncbench.stats.distance import at_distance, nearest_met
 from clsyncbench.stats.intervals import median_interval, paired_levels
 
+# Single rounds that are usually quicker than this share of a batch's are not of the median's population.
+MIN_SINGLE_SHARE = 0.8
+
 
 @dataclass(frozen=True)
 class _Process:
@@ -51,6 +54,11 @@ class _Process:
     @property
     def bins(self) -> list[tuple[int, int]]:
         return [pair for part in self.slices for pair in part.histogram]
+
+    @property
+    def is_disturbed_by_the_clock(self) -> bool:
+        """Reading it delays the host's first poll, which halves a load/store round on some processors."""
+        return histogram.quantile_s(histogram.pool(self.bins), 0.5) < MIN_SINGLE_SHARE * self.median
 
 
 def _usable_turns(sides: Sequence[Sequence[SliceSummary]]) -> list[int]:
@@ -95,8 +103,10 @@ def _median_of(values: Iterable[float | None]) -> float | None:
 def _tails(processes: Sequence[_Process]) -> dict[str, Any]:
     if not (bins := [pair for process in processes for pair in process.bins]):
         return {}
-    pooled = histogram.pool(bins)
     max_s = short(max(part.max_s or 0 for process in processes for part in process.slices))
+    if statistics.median_high(process.is_disturbed_by_the_clock for process in processes if process.bins):
+        return {"max_s": max_s}
+    pooled = histogram.pool(bins)
     p99_s = histogram.p99_s(pooled)
     return {"p99_s": p99_s and min(short(p99_s), max_s), "max_s": max_s, "histogram": histogram.coarsen(pooled)}
 

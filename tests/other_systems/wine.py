@@ -41,7 +41,7 @@ def _install():
         records = await rattler.solve(
             ["conda-forge"], [f"python={PYTHON_VERSION}"], platforms=["win-64", "noarch"], virtual_packages=[]
         )
-        options = {"platform": rattler.Platform("win-64"), "show_progress": False, "execute_link_scripts": False}
+        options = {"platform": rattler.Subdir("win-64"), "show_progress": False, "execute_link_scripts": False}
         await rattler.install(records, PYTHON.parent, **options)
 
     asyncio.run(install_python())

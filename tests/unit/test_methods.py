@@ -41,5 +41,12 @@ def test_only_a_change_of_code_needs_a_decision(tmp_path, name, text, reworded, 
     assert digests[0] == digests[1] != digests[2]
 
 
+def test_a_digest_is_the_one_that_python_3_11_gives(tmp_path):
+    """Otherwise a newer Python would pass for an edit of each user's case, and start its baseline anew."""
+    code = "def f(a, *b):\n    import os\n    from . import c\n\n    class D: ...\n\n    return f'{a!r:>3}', {**c}\n"
+    (tmp_path / "a.py").write_text(code)
+    assert methods.digest_of(tmp_path / "a.py") == "457931c15f42"
+
+
 def test_flags_are_64_bits_wide_in_any_process():
     assert EXTERNALS[opencl.clEnqueueMapBuffer][4] is EXTERNALS[opencl.clEnqueueSVMMap][3] is ctypes.c_uint64

@@ -12,6 +12,7 @@ import pytest
 
 from clsyncbench.drivers.spec import Spec
 from clsyncbench.model.protocol import DriverBuild, DriverDescription, Measurement, SliceSummary
+from clsyncbench.reports.results import p99_of
 from clsyncbench.stats import histogram
 from clsyncbench.supervisor.accumulator import CaseAccumulator, with_baseline_ratios
 from clsyncbench.supervisor.discovery import DiscoveredDevice
@@ -152,6 +153,18 @@ def test_a_case_that_the_distance_does_not_move_is_not_split_by_it():
     for number in range(10):
         accumulator.add(number, {0: slices((4, 90 if number % 2 else 450))})
     assert accumulator.results()[0].core_trip_ns is None
+
+
+@pytest.mark.parametrize(("single_ns", "p99_ns"), [(50, None), (95, 95), (130, 130)])
+def test_single_rounds_that_are_far_quicker_than_a_batchs_give_no_p99(single_ns, p99_ns):
+    accumulator, singles = CaseAccumulator(CASES[FINISH], [synthetic.DEVICE]), np.full(200, single_ns * 1e-9)
+    for number in range(10):
+        part = SliceSummary(100e-9, None, 2e-6, histogram.count(singles), None, None)
+        accumulator.add(number, {0: Measurement((part,))})
+    (result,) = accumulator.results().values()
+    assert (result.p99_s, result.max_s) == (p99_ns and pytest.approx(p99_ns * 1e-9, rel=0.01), 2e-6)
+    assert bool(result.histogram) == bool(p99_ns)
+    assert (p99_of(result) == "clock disturbs it") == (p99_ns is None)
 
 
 def test_a_baseline_ratio_is_taken_process_by_process():
