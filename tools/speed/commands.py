@@ -1,5 +1,6 @@
 """How long each command takes, and how much memory."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 from tools.synthetic import write_history
 
 BIN = Path(sys.executable).parent
+MANY_MACHINES = 200
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,11 @@ def startup() -> Iterator[str]:
 
 
 def scale(counts: Sequence[int]) -> Iterator[str]:
-    for count in counts:
+    for count, machines in itertools.product(counts, (1, MANY_MACHINES)):
+        if count < machines:
+            continue
         with tempfile.TemporaryDirectory() as folder:
-            write_history(Path(folder, "results"), count)
+            write_history(Path(folder, "results"), count, machines)
             first, *_, last = map(str, sorted(Path(folder, "results").rglob("*.json")))
             for command in (
                 ("clsyncbench", "check", "--machine", "made-up"),
@@ -84,4 +88,4 @@ def scale(counts: Sequence[int]) -> Iterator[str]:
                 ("python", "-c", "import clsyncbench; clsyncbench.load()"),
             ):
                 name = " ".join(word for word in command[1:] if word not in (first, last))
-                yield f"{count} runs of the default suite, {name}: {cost(*command, folder=folder)}"
+                yield f"{count} default runs, {machines} machines, {name}: {cost(*command, folder=folder)}"
