@@ -1,5 +1,6 @@
 """Share work out over the cores, where what it reads is too large to send to another process."""
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
@@ -25,8 +26,10 @@ def in_shares(work: Callable[[Sequence[T]], R], items: Sequence[T], min_share: i
     if count < 2 or sys.platform == "win32":
         return [work(items)]
     _inherited.append(lambda number: work(items[number::count]))
+    gc.freeze()  # Or each process's collector would touch, and so copy, all that it inherits.
     try:
         with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as pool:
             return list(pool.map(_do_share, range(count)))
     finally:
+        gc.unfreeze()
         _inherited.pop()

@@ -88,7 +88,10 @@ class Declaration:
         return {name for name, metric in self.metrics.items() if metric.is_summed}
 
     def has(self, tag: Tag, params: Mapping[str, Value]) -> bool:
-        return any(tag in tags and meets(params, condition) for condition, tags in self.tags.items())
+        for condition, tags in self.tags.items():  # noqa: SIM110 (a report asks a million times)
+            if tag in tags and meets(params, condition):
+                return True
+        return False
 
     def needed_by(self, params: Mapping[str, Value]) -> list[str]:
         return [capability for needs in applying(self.needs, params) for capability in needs]

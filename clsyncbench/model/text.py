@@ -31,6 +31,7 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+@functools.lru_cache(4096)
 def slug(text: str) -> str:
     """A file name. Text that had to be changed gets a hash, so that two texts never share one."""
     plain = re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("-.")[:60]

@@ -89,7 +89,7 @@ class Build:
             target.commit,
         )
 
-    @property
+    @functools.cached_property
     def order(self) -> tuple[object, ...]:
         """Commits' hashes have none, so they stay in the order of the history."""
         return version_order(self.reported), version_order("" if self.commit else self.version)

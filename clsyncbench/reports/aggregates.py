@@ -38,7 +38,7 @@ def _spans(frame: pd.DataFrame) -> pd.DataFrame:
     """Over the runs that are like the newest: by its method, and at its distance between cores."""
     frame = frame[frame["median_s"].notna()].fillna({"core_trip_ns": 0})
     newest = frame.groupby(["machine", "case"])[["method_version", "source", "core_trip_ns"]].transform("last")
-    alike = at_distance(frame["core_trip_ns"], newest["core_trip_ns"])
+    alike = at_distance(frame["core_trip_ns"], newest["core_trip_ns"].to_numpy(float))
     alike = alike & (frame["method_version"] == newest["method_version"]) & (frame["source"] == newest["source"])
     spans = frame[alike].groupby(["machine", "case"])["median_s"].agg(["size", "median", "min", "max"])
     return spans[spans["size"] > 1]

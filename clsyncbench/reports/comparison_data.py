@@ -1,8 +1,10 @@
 """What the Compare page draws from. Its verdicts are made here, by the function that `compare --runs` calls."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
+
+import msgspec
 
 from clsyncbench.model.text import slug
 from clsyncbench.records.published import short
@@ -64,10 +66,27 @@ def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[
     return verdicts
 
 
-def comparison(archive: Archive) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The columns, and for each as the baseline the verdicts on the others."""
+def _snapshots_and_cases(archive: Archive) -> tuple[list[Snapshot], dict[Hashable, Result]]:
     snapshots = sorted((one for kept in archive.snapshots.values() for one in kept.values()), key=in_reading_order)
-    cases = {key: result for snapshot in snapshots for key, result in snapshot.by_key.items()}
+    return snapshots, {key: result for snapshot in snapshots for key, result in snapshot.by_key.items()}
+
+
+def cells_of(archive: Archive, machines: Collection[str]) -> dict[str, bytes]:
+    """For each column of these machines, its cells as JSON."""
+    snapshots, cases = _snapshots_and_cases(archive)
+    names = {key: result.name for key, result in cases.items()}
+    return {
+        column_id(one): msgspec.json.encode(
+            {names[key]: _cell(result) for key, result in zip(one.by_key, one.results, strict=True)}
+        )
+        for one in snapshots
+        if one.line.machine in machines
+    }
+
+
+def comparison(archive: Archive, cells: Mapping[str, bytes]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The columns, and for each as the baseline the verdicts on the others."""
+    snapshots, cases = _snapshots_and_cases(archive)
     names = {key: result.name for key, result in cases.items()}
     verdicts: dict[str, dict[str, Any]] = {}
     for old, new in _judged_pairs(archive):
@@ -83,7 +102,7 @@ def comparison(archive: Archive) -> tuple[dict[str, Any], dict[str, dict[str, An
             "machine": snapshot.line.machine,
             "mode": snapshot.run.mode,
             "hasVerdicts": column_id(snapshot) in verdicts,
-            "cells": {names[key]: _cell(result) for key, result in zip(snapshot.by_key, snapshot.results, strict=True)},
+            "cells": msgspec.Raw(cells[column_id(snapshot)]),
         }
         for snapshot in snapshots
     ]

@@ -17,7 +17,7 @@ from clsyncbench.reports import units
 from clsyncbench.reports.archive import page_name
 from clsyncbench.reports.verdicts import explanation, ratio_of
 from clsyncbench.stats.distance import nearest_met
-from clsyncbench.stats.intervals import interval_rank, row_medians
+from clsyncbench.stats.intervals import interval_rank
 from clsyncbench.verdicts.check import ERROR_RATE, subject_of
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.judgement import MIN_RATIO, Judgement, Verdict
@@ -42,31 +42,31 @@ class _Curve:
 
 def _distance_for(cases: Sequence[CaseHistory]) -> float:
     """One for all versions of a driver, so that no step in a plot is the host's."""
-    trips_ns = np.concatenate([np.array(case.own.trips_ns) for case in cases])
-    return (
-        0
-        if cases[0].has(Tag.ANY_DISTANCE) or not len(trips_ns)
-        else nearest_met(trips_ns, MIN_DISTANCE_SHARE * len(trips_ns))
-    )
+    if cases[0].has(Tag.ANY_DISTANCE) or not any(case.own.runs for case in cases):
+        return 0
+    trips_ns = np.concatenate([case.own.trips_ns for case in cases])
+    return nearest_met(trips_ns, MIN_DISTANCE_SHARE * len(trips_ns))
 
 
 def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
     met = next(by_distance(case.own, case.has(Tag.ANY_DISTANCE), [trip_ns]), None) if any(case.own.values) else None
     if met is None:
         return _Curve()
-    ordered, runs = np.exp(np.sort(met.rows, axis=1)), np.array(case.own.runs)[met.places]
-    counts, rows = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
-    cuts = np.array([max(1, interval_rank(count)) for count in range(counts.max() + 1)])[counts]
+    runs = [case.own.runs[place] for place in met.places.tolist()]
     found = rules.median_chart(met).steps() if len(runs) > MIN_HISTORY else []
     # Where the user's own code changed, a step is not the driver's.
     steps = [
-        (int(runs[place]), math.exp(change))
+        (runs[place], math.exp(change))
         for place, change in found
         if not any(runs[place - 1] < edit <= runs[place] for edit in case.edits)
     ]
-    figures = (row_medians(ordered), ordered[rows, cuts - 1], ordered[rows, counts - cuts])
-    middles, lows, highs = (list(map(short, figure.tolist())) for figure in figures)
-    return _Curve(runs.tolist(), middles, lows, highs, steps)
+    curve, counts = _Curve(runs, [], [], [], steps), np.isfinite(met.rows).sum(axis=1).tolist()
+    for ordered, count in zip(np.exp(np.sort(met.rows, axis=1)).tolist(), counts, strict=True):
+        cut = interval_rank(count) or 1
+        curve.medians.append(short((ordered[(count - 1) // 2] + ordered[count // 2]) / 2))
+        curve.lows.append(short(ordered[cut - 1]))
+        curve.highs.append(short(ordered[count - cut]))
+    return curve
 
 
 def _by_version(curves: Sequence[tuple[DeviceHistory, CaseHistory, _Curve]]) -> list[list[Any]]:

@@ -47,7 +47,12 @@ class _Pages:
             auto_reload=False,
         )
         self.templates.globals.update(
-            page_name=page_name, glossary_of=glossary_of, with_asv=with_asv, version=__version__
+            page_name=page_name,
+            glossary_of=glossary_of,
+            with_asv=with_asv,
+            version=__version__,
+            enumerate=enumerate,
+            zip=zip,
         )
         self.templates.filters.update(in_words=in_words, as_json=lambda value: msgspec.json.encode(value).decode())
 
@@ -81,11 +86,12 @@ class _Share:
     files: dict[str, bytes]
     ranks: dict[str, float]
     verdicts: dict[str, front.MachineVerdict]
+    cells: dict[str, bytes]
 
 
 def _share_of(archive: Archive, machines: Sequence[str], with_asv: bool) -> _Share:
     pages, chosen = _Pages(with_asv), set(machines)
-    share = _Share(pages.files, {}, {})
+    share = _Share(pages.files, {}, {}, comparison_data.cells_of(archive, chosen))
     for report in device_reports([one for one in archive.current if one.line.machine in chosen]):
         pages.add_device(report)
     for machine in machines:
@@ -100,9 +106,10 @@ def _share_of(archive: Archive, machines: Sequence[str], with_asv: bool) -> _Sha
 def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -> None:
     current, pages, measured = archive.current, _Pages(with_asv=bool(asv_files)), _measured_cases(archive)
     pages.files |= {asset.name: asset.read_bytes() for asset in ASSETS.iterdir()} | {"plotly.js": _chart_library()}
-    ranks, by_machine = dict[str, float](), dict[str, front.MachineVerdict]()
+    ranks, by_machine, cells = dict[str, float](), dict[str, front.MachineVerdict](), dict[str, bytes]()
     for share in in_shares(lambda some: _share_of(archive, some, bool(asv_files)), list(archive.machines), MIN_SHARE):
         pages.files, ranks, by_machine = pages.files | share.files, ranks | share.ranks, by_machine | share.verdicts
+        cells |= share.cells
     headlines = headlines_of(declaration for declaration, _ in measured)
     rows = front.headline_rows(current, headlines)
     pages.add(
@@ -116,8 +123,8 @@ def build_site(archive: Archive, output: Path, asv_files: Mapping[str, bytes]) -
         measured=front.measured_table(archive),
     )
     pages.add("compare.html", "compare.html", most_judged=comparison_data.MAX_JUDGED_PAIRS)
-    columns, verdicts = comparison_data.comparison(archive)
-    pages.add_data("comparison", columns)
+    comparison, verdicts = comparison_data.comparison(archive, cells)
+    pages.add_data("comparison", comparison)
     for baseline, judged in verdicts.items():
         pages.add_data(f"verdicts-{baseline}", judged)
     opening = max((page_name(snapshot.line) for snapshot in current), key=ranks.__getitem__, default="")

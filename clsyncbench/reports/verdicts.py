@@ -3,11 +3,11 @@
 import statistics
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
+from msgspec.structs import replace
 
 from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome

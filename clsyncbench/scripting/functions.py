@@ -1,6 +1,5 @@
 """`load`, `run` and `compare`. Their options are those of the commands, with `_` for `-`."""
 
-import dataclasses
 import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike, fspath
@@ -125,5 +124,5 @@ def compare(
     comparison = comparing.compare(request, say, progress)
     for note in dict.fromkeys(comparison.notes):
         say(note)
-    columns = [*(field.name for field in dataclasses.fields(Judgement)), "regression"]
+    columns = [*Judgement.__struct_fields__, "regression"]
     return pd.DataFrame(as_dicts(comparison.judgements), columns=columns)

@@ -14,19 +14,23 @@ from numpy.typing import ArrayLike, NDArray
 SAME_FACTOR = 1.6
 
 
-def at_distance(trips: ArrayLike, trip: ArrayLike) -> NDArray[np.bool_]:
+def at_distance(trips: ArrayLike, trip: float | NDArray[np.float64]) -> NDArray[np.bool_]:
     """A trip of 0 stands for "not measured", and is at that distance alone."""
-    ours, theirs = np.asarray(trips), np.asarray(trip)
-    return np.asarray((ours <= SAME_FACTOR * theirs) & (theirs <= SAME_FACTOR * ours))
+    ours = np.asarray(trips)
+    return (ours <= SAME_FACTOR * trip) & (ours >= trip / SAME_FACTOR)
 
 
 def is_same_distance(first: float, second: float) -> bool:
-    return first <= SAME_FACTOR * second and second <= SAME_FACTOR * first
+    return second / SAME_FACTOR <= first <= SAME_FACTOR * second
 
 
 def distances(trips: ArrayLike) -> Iterator[float]:
     """A typical trip for each distance that was met, nearest first."""
-    ordered, first = np.sort(np.asarray(trips, float)).tolist(), 0
+    return _distances(np.sort(np.asarray(trips, float)).tolist())
+
+
+def _distances(ordered: list[float]) -> Iterator[float]:
+    first = 0
     while first < len(ordered):
         typical = ordered[(first + bisect.bisect_right(ordered, SAME_FACTOR * ordered[first])) // 2]
         yield typical
@@ -35,5 +39,9 @@ def distances(trips: ArrayLike) -> Iterator[float]:
 
 def nearest_met(trips: ArrayLike, enough: float) -> float:
     """The nearest distance that enough of the trips met, or else the commonest."""
-    counts = {trip: int(at_distance(trips, trip).sum()) for trip in distances(trips)}
+    ordered = np.sort(np.asarray(trips, float)).tolist()
+    counts = {
+        trip: bisect.bisect_right(ordered, SAME_FACTOR * trip) - bisect.bisect_left(ordered, trip / SAME_FACTOR)
+        for trip in _distances(ordered)
+    }
     return next((trip for trip, count in counts.items() if count >= enough), max(counts, key=counts.__getitem__))

@@ -3,11 +3,15 @@
 The model is that of a random-effects meta-analysis. A run's level is the true one, plus an effect of that night, plus
 the error of its few processes. The newest run is held against a prediction interval (Higgins, Thompson and
 Spiegelhalter, 2009), which starts from a prior variance and moves to the case's own as runs add up (Smyth, 2004).
+
+It works on lists: a report judges tens of thousands of short histories, where NumPy's calls cost more than their work.
 """
 
 import math
+import operator
 import statistics
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -39,12 +43,11 @@ class Prior:
 PROCESS_PRIOR = Prior(0.02, 2)
 
 
-@dataclass(frozen=True)
-class Levels:
+class Levels(NamedTuple):
     """Each run's level, oldest first, with the variance that its processes give it."""
 
-    values: Floats
-    variances: Floats
+    values: list[float]
+    variances: list[float]
     freedom: float
 
     @classmethod
@@ -53,23 +56,25 @@ class Levels:
 
         As far as a run's processes are correlated, more of them do not help: this is Kish's design effect (1965).
         """
-        values, variances, kept = trimmed_means(rows)
-        counts, recent = (~np.isnan(rows)).sum(axis=1), slice(-NOISE_RUNS, None)
-        freedom = float((freedoms := kept[recent] - 1).sum())
-        typical = float((variances * counts)[recent] @ freedoms) / freedom if freedom else 0
-        pooled = PROCESS_PRIOR.variance_with(typical, freedom) / counts
-        few = FEW_PROCESSES_VARIANCE * (counts < MIN_VALUES)
-        design_effects = 1 + correlation * (counts - 1)
-        return cls(values, design_effects * np.maximum(variances, pooled) + few, freedom + PROCESS_PRIOR.freedom)
+        values, variances, kept, counts = (column.tolist() for column in trimmed_means(rows))
+        recent = list(zip(variances[-NOISE_RUNS:], kept[-NOISE_RUNS:], counts[-NOISE_RUNS:], strict=True))
+        freedom = sum(kept[-NOISE_RUNS:]) - len(recent)
+        squares = sum([variance * count * (size - 1) for variance, size, count in recent])
+        pooled = PROCESS_PRIOR.variance_with(squares / freedom if freedom else 0, freedom)
+        widened = [
+            (1 + correlation * (count - 1)) * max(variance, pooled / count)
+            + FEW_PROCESSES_VARIANCE * (count < MIN_VALUES)
+            for variance, count in zip(variances, counts, strict=True)
+        ]
+        return cls(values, widened, freedom + PROCESS_PRIOR.freedom)
 
     @classmethod
     def of_runs(cls, values: Floats) -> "Levels":
         """Where each run has one figure, and all noise is taken to lie between the runs."""
-        return cls(values, np.zeros(len(values)), math.inf)
+        return cls(values.tolist(), [0.0] * len(values), math.inf)
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """The newest run against the baseline. `since` is the place in the Levels where a slowdown began."""
 
     estimate: Estimate
@@ -78,28 +83,28 @@ class Change:
     is_standing: bool  # An earlier run showed a slowdown, and none since has come back from it.
 
 
+def _night_to_night(levels: Levels, prior: Prior) -> Estimate:
+    """From one run to the next, which a step or a drift hardly enlarges. The run being judged has no say."""
+    values, errors = levels.values[-1 - NOISE_RUNS : -1], levels.variances[-1 - NOISE_RUNS : -1]
+    steps = list(map(abs, map(operator.sub, values[1:], values)))
+    samplings = list(map(operator.add, errors[1:], errors))
+    expected = [math.sqrt(sampling + 2 * prior.deviation**2) for sampling in samplings]
+    scale = max(1.0, MAD_TO_SIGMA * statistics.median([*map(operator.truediv, steps, expected), 0.7, 0.7]))
+    total = excess = 0.0
+    for step, sampling, usual in zip(steps, samplings, expected, strict=True):
+        total += (weight := usual**-4)
+        excess += weight * (min(step, 3 * scale * usual) ** 2 - sampling)
+    variance, freedom = max(0.0, excess / total / 2) if steps else 0.0, FREEDOM_OF_A_DIFFERENCE * len(steps)
+    return Estimate(0, prior.variance_with(variance, freedom), prior.freedom + freedom)
+
+
 class Chart:
     def __init__(self, levels: Levels, prior: Prior, tail: float, min_change: float) -> None:
         self.levels, self.tail, self.min_change = levels, tail, min_change
-        self._values: list[float] = levels.values.tolist()
-        self._variances: list[float] = levels.variances.tolist()
-        # From one run to the next, which a step or a drift hardly enlarges. The run being judged has no say.
-        past = slice(max(0, len(levels.values) - 1 - NOISE_RUNS), len(levels.values) - 1)
-        steps, errors = np.diff(levels.values[past]), levels.variances[past]
-        sampling = errors[1:] + errors[:-1]
-        variance = freedom = 0.0
-        if len(steps):
-            expected = np.sqrt(sampling + 2 * prior.deviation**2)
-            scale = max(1.0, MAD_TO_SIGMA * statistics.median([*(np.abs(steps) / expected).tolist(), 0.7, 0.7]))
-            squares = np.minimum(np.abs(steps), 3 * scale * expected) ** 2
-            weights = expected**-4
-            variance = max(0.0, float((squares - sampling) @ weights / weights.sum()) / 2)
-            freedom = FREEDOM_OF_A_DIFFERENCE * len(steps)
-        self.night = Estimate(0, prior.variance_with(variance, freedom), prior.freedom + freedom)
+        self.night = _night_to_night(levels, prior)
 
     def _against(self, index: int, members: list[int]) -> Estimate:
-        """In plain Python, which for twenty runs or fewer is several times as fast as NumPy."""
-        values, variances = self._values, self._variances
+        values, variances, _ = self.levels
         total = weighted = squares = errors = 0.0
         for member in members:
             weight = 1 / (variances[member] + self.night.variance)
@@ -115,7 +120,7 @@ class Chart:
 
     def _baseline(self, first: int) -> list[int]:
         """The first runs that agree with those before them. It then stays put, so a slow drift adds up."""
-        values, members = self._values, [first]
+        values, members = self.levels.values, [first]
         for index in range(first + 1, min(len(values) - 1, first + NOISE_RUNS)):
             is_close = abs(values[index] - values[first]) < self.min_change
             if is_close or abs((estimate := self._against(index, members)).value) < self._limit(estimate):
@@ -124,36 +129,33 @@ class Chart:
                 break
         return members
 
-    def _excess_and_limits(self, members: list[int]) -> tuple[Floats, Floats]:
-        values, variances = self.levels.values, self.levels.variances
-        newest = self._against(len(values) - 1, members)
-        others = np.maximum(newest.variance - variances[-1] + variances, 0)
-        limits = np.maximum(self.min_change, newest.margin(self.tail) * np.sqrt(others / newest.variance))
-        return values - (values[-1] - newest.value), limits
+    def _excess_and_limits(self, newest: Estimate) -> tuple[list[float], list[float]]:
+        """For each run, how far it is over the baseline that gave `newest`, and how far would be certain."""
+        values, variances, _ = self.levels
+        baseline, shared = values[-1] - newest.value, max(newest.variance - variances[-1], 0)
+        quantile, least = newest.margin(self.tail) / math.sqrt(newest.variance), self.min_change
+        limits = [max(least, quantile * math.sqrt(shared + variance)) for variance in variances]
+        return [value - baseline for value in values], limits
 
     def newest(self, first: int) -> Change:
         """`first` is the run that the baseline starts with. There must be a later one."""
         last = len(self.levels.values) - 1
         while True:
-            members = self._baseline(first)
-            excess, limits = self._excess_and_limits(members)
-            faster = (excess < -limits)[first:last]
-            if np.count_nonzero(faster) < SETTLING_RUNS:
+            estimate = self._against(last, self._baseline(first))
+            excess, limits = self._excess_and_limits(estimate)
+            faster = [run for run in range(first, last) if excess[run] < -limits[run]]
+            ends = zip(faster, faster[SETTLING_RUNS - 1 :], strict=False)
+            if (settled := next((run for run, end in ends if end - run < SETTLING_RUNS), None)) is None:
                 break
-            settled = np.flatnonzero(np.convolve(faster, np.ones(SETTLING_RUNS, int)) == SETTLING_RUNS)
-            if not len(settled):
-                break
-            first += int(settled[0]) - SETTLING_RUNS + 1
+            first = settled
         # A slowdown lasts until a run is back under the least effect, or nearer to the baseline than to the limit.
-        usual = statistics.median(limits.tolist())
-        calm = np.flatnonzero(excess[first:] < np.maximum(self.min_change, np.minimum(limits[first:], usual) / 2))
-        start = first + (int(calm[-1]) + 1 if len(calm) else 0)
-        over = excess[start:] > limits[start:]
+        usual, start = statistics.median(limits), last + 1
+        while start > first and excess[start - 1] >= max(self.min_change, min(limits[start - 1], usual) / 2):
+            start -= 1
+        over = [run for run in range(start, last + 1) if excess[run] > limits[run]]
         # A wobble just before a large step is not where that step began.
-        began = over & (excess[start:] >= excess[-1] / 2)
-        since = start + int(began.argmax()) if began.any() else last
-        estimate = self._against(last, members)
-        return Change(estimate, float(self.levels.values[-1]) - estimate.value, since, bool(over[:-1].any()))
+        since = next((run for run in over if excess[run] >= excess[-1] / 2), last)
+        return Change(estimate, self.levels.values[-1] - estimate.value, since, bool(over) and over[0] < last)
 
     def steps(self) -> list[tuple[int, float]]:
         """Places at which the level changed by more than the limit and stayed changed, for three runs on each side."""

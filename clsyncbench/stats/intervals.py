@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,8 +25,7 @@ def _t_quantile(freedom: float, tail: float) -> float:
     return -float(stdtrit(freedom, tail))
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A value whose error follows Student's t with so many degrees of freedom."""
 
     value: float
@@ -43,19 +42,17 @@ class Estimate:
         return Estimate(self.value - other.value, ours + theirs, freedom)
 
 
-def trimmed_means(rows: Floats) -> tuple[Floats, Floats, NDArray[np.int64]]:
-    """Each row's 20% trimmed mean, Yuen's variance of it, and the number of values kept. NaN pads a short row."""
-    ordered = np.sort(rows, axis=1)
-    counts = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
-    cut, places = (counts * TRIMMED_SHARE).astype(int), np.arange(rows.shape[1])
-    kept, present = (places >= cut) & (places < counts - cut), places < counts
-    sizes = np.maximum(kept.sum(axis=1), 1)
-    nearest_kept = np.minimum(np.maximum(places, cut), np.maximum(counts - cut - 1, 0))
-    winsorized = ordered[np.arange(len(rows))[:, None], nearest_kept]
-    winsorized = np.where(present, winsorized, 0)
-    deviations = np.where(present, winsorized - winsorized.sum(axis=1, keepdims=True) / np.maximum(counts, 1), 0)
-    variances = (deviations**2).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
-    return np.where(kept, ordered, 0).sum(axis=1) / sizes, variances, sizes
+def trimmed_means(rows: Floats) -> tuple[Floats, Floats, NDArray[np.int64], NDArray[np.int64]]:
+    """Each row's 20% trimmed mean, Yuen's variance of it, and how many values it kept and had. NaN pads a short row."""
+    ordered, counts, each = np.sort(rows, axis=1), np.isfinite(rows).sum(axis=1), np.arange(len(rows))
+    cut = (counts * TRIMMED_SHARE).astype(int)
+    kept, least = counts - 2 * cut, ordered[each, cut]
+    span = ordered[each, cut + kept - 1] - least
+    # Counted from the least that is kept, so that fmax makes nothing of the padding too.
+    winsorized = np.fmax(np.minimum(ordered.T - least, span), 0)
+    totals = winsorized.sum(axis=0)
+    squares = (winsorized**2).sum(axis=0) - totals**2 / counts
+    return least + (totals - cut * span) / kept, squares / np.maximum(kept * (kept - 1), 1), kept, counts
 
 
 def row_medians(rows: Floats) -> Floats:
@@ -66,7 +63,7 @@ def row_medians(rows: Floats) -> Floats:
 
 def trimmed_mean(values: ArrayLike) -> Estimate:
     """Tukey and McLaughlin's estimate, from two values or more."""
-    means, variances, sizes = trimmed_means(np.asarray(values, float)[None, :])
+    means, variances, sizes, _ = trimmed_means(np.asarray(values, float)[None, :])
     return Estimate(float(means[0]), float(variances[0]), int(sizes[0]) - 1)
 
 

@@ -2,8 +2,10 @@
 
 import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from clsyncbench.model.capabilities import in_words
 from clsyncbench.model.declaration import Tag

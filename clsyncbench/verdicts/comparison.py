@@ -1,10 +1,9 @@
 """Hold one driver's results against another's."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from clsyncbench.model.declaration import Tag
 from clsyncbench.model.outcomes import Outcome
@@ -75,7 +74,7 @@ def _at_published_distance(result: Result) -> Result:
     return (
         result
         if chosen is None
-        else msgspec.structs.replace(
+        else replace(
             result,
             medians_s=tuple(np.array(result.medians_s)[chosen].tolist()),
             core_trips_ns=(),

@@ -1,8 +1,11 @@
 """A verdict on one case, and the rule that turns an estimate into one."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+
+import msgspec
+from msgspec.structs import replace
 
 from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome
@@ -58,8 +61,7 @@ FURTHER_MEASURES = (
 )
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(msgspec.Struct, frozen=True):
     """`case` is empty where the verdict is on a whole run, driver or capability.
 
     `before` and `after` are the figures of `measure`, in `unit`. A `control` shows what the host did, and is never a

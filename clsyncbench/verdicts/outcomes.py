@@ -1,6 +1,6 @@
 """Judge a change of outcome. `compare` and `check` share this rule."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.schema import Result

@@ -6,9 +6,10 @@ import math
 import struct
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from clsyncbench.records.schema import Result
@@ -70,8 +71,7 @@ class Timeline:
         return rows
 
 
-@dataclass(frozen=True)
-class AtDistance:
+class AtDistance(msgspec.Struct, frozen=True):
     """The runs that met one distance between cores, as places in the timeline, and their processes' logarithms."""
 
     trip_ns: float
@@ -82,16 +82,14 @@ class AtDistance:
 def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float] = ()) -> Iterator[AtDistance]:
     """For each of the distances given, or else of those that the newest run met."""
     values = timeline.padded(timeline.values)
-    logs = np.log(np.where(values > 0, values, np.nan))
-    trips = np.zeros_like(values) if any_distance else timeline.padded(timeline.trips_ns)
+    positive, trips = values > 0, timeline.padded(timeline.trips_ns)
     for trip_ns in [0.0] if any_distance else trips_ns or distances(trips[-1, : timeline.counts[-1]]):
-        rows = np.where(at_distance(trips, trip_ns), logs, np.nan)
-        if len(places := np.flatnonzero(~np.isnan(rows).all(axis=1))):
-            yield AtDistance(trip_ns, places, rows[places])
+        chosen = positive if any_distance else positive & at_distance(trips, trip_ns)
+        if len(places := chosen.any(axis=1).nonzero()[0]):
+            yield AtDistance(trip_ns, places, np.log(np.where(chosen, values, np.nan)[places]))
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(msgspec.Struct, frozen=True):
     """`first` is the oldest run that the newest was held against, and `since` the one where a slowdown began."""
 
     judgement: Judgement
@@ -99,8 +97,7 @@ class Trend:
     since: int
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(msgspec.Struct, frozen=True):
     """`error_rate` is one case's share of the chance of a false `slower`."""
 
     error_rate: float
@@ -118,7 +115,7 @@ class Rules:
 
 def _first_place(places: NDArray[np.int64], timeline: Timeline, start: int) -> int | None:
     """Where the baseline starts among these runs, if the newest run is among them and is not that one."""
-    first = int(np.searchsorted(places, max(0, bisect.bisect_right(timeline.runs, start) - 1)))
+    first = int(places.searchsorted(max(0, bisect.bisect_right(timeline.runs, start) - 1)))
     return first if first < len(places) - 1 and places[-1] == len(timeline.runs) - 1 else None
 
 
@@ -143,13 +140,11 @@ def _trend(
 def _further_trends(
     base: Judgement, timeline: Timeline, start: int, rules: Rules, any_distance: bool
 ) -> Iterator[Trend]:
-    if all(map(math.isnan, timeline.further[-len(FURTHER_MEASURES) :])):
-        return
-    figures = np.array(timeline.further).reshape(len(timeline.runs), -1)
     for index, measure in enumerate(FURTHER_MEASURES):
-        column = figures[:, index]
-        if not (column[-1] > measure.min_ratio * column).any():
+        figures = timeline.further[index :: len(FURTHER_MEASURES)]
+        if math.isnan(figures[-1]) or not any(map((figures[-1] / measure.min_ratio).__gt__, figures)):
             continue
+        column = np.array(figures)
         # A run has one such figure, which is taken to be at the distance of most of its processes.
         trips = np.zeros(len(column)) if any_distance else row_medians(timeline.padded(timeline.trips_ns))
         places = np.flatnonzero((column > 0) & at_distance(trips, trips[-1]))

@@ -1,7 +1,8 @@
 """The commands that verdicts print: to measure a case again, to find its first bad commit, and to report it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from clsyncbench.drivers.recall import recall
 from clsyncbench.drivers.spec import SYSTEM, SYSTEM_32, Spec, build_option

@@ -1,9 +1,12 @@
 """Compare drivers now, in lockstep, or compare stored runs."""
 
+import dataclasses
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from clsyncbench.catalogue.benchmark import Case
 from clsyncbench.drivers.resolve import Resolver
@@ -295,7 +298,7 @@ def store_by_commit(
     comparison: Comparison, request: CompareRequest, resolver: Resolver, folder: Path, machine: str
 ) -> None:
     """A record for each commit of a live comparison, under one driver name."""
-    specs = [replace(spec, stored_name=comparison.specs[0].name) for spec in comparison.specs]
+    specs = [dataclasses.replace(spec, stored_name=comparison.specs[0].name) for spec in comparison.specs]
     plan = Plan(request.cases()[0], specs, folder, machine, chosen=True, commits=resolver.places(specs))
     recorder = Recorder(plan, Survey([spec.alias for spec in specs]))
     recorder.devices += comparison.measured

@@ -31,7 +31,7 @@ def test_the_difference_of_trimmed_means_is_scipys_yuen_test(seed, first, second
 def test_padding_changes_no_trimmed_mean(seed, counts):
     rows = np.where(np.arange(12) < np.array(counts)[:, None], draws(seed, len(counts), 12), np.nan)
     alone = [trimmed_mean(row[:count]) for row, count in zip(rows, counts, strict=True)]
-    means, variances, _ = trimmed_means(rows)
+    means, variances, *_ = trimmed_means(rows)
     assert [*means, *variances] == pytest.approx([one.value for one in alone] + [one.variance for one in alone])
 
 
