@@ -63,7 +63,7 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
     curve, counts = _Curve(runs, [], [], [], steps), np.isfinite(met.rows).sum(axis=1).tolist()
     for ordered, count in zip(np.exp(np.sort(met.rows, axis=1)).tolist(), counts, strict=True):
         cut = interval_rank(count) or 1
-        curve.medians.append(short((ordered[(count - 1) // 2] + ordered[count // 2]) / 2))
+        curve.medians.append(short(statistics.median(ordered[:count])))
         curve.lows.append(short(ordered[cut - 1]))
         curve.highs.append(short(ordered[count - cut]))
     return curve

@@ -47,12 +47,7 @@ class _Pages:
             auto_reload=False,
         )
         self.templates.globals.update(
-            page_name=page_name,
-            glossary_of=glossary_of,
-            with_asv=with_asv,
-            version=__version__,
-            enumerate=enumerate,
-            zip=zip,
+            page_name=page_name, glossary_of=glossary_of, with_asv=with_asv, version=__version__
         )
         self.templates.filters.update(in_words=in_words, as_json=lambda value: msgspec.json.encode(value).decode())
 
