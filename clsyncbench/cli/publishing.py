@@ -54,25 +54,24 @@ def report(
     """Build the static site, or print per-device reports."""
     from clsyncbench.reports.archive import read_archive
     from clsyncbench.reports.device import device_reports
+    from clsyncbench.reports.selection import Selection
 
     if form != "html" and click.get_current_context().get_parameter_source("output") is not ParameterSource.DEFAULT:
         raise SetupError(f"--output is the site's folder, and --format {form} prints; redirect it with >")
-    archive = read_archive(results, warn, renames)
-    if shown or hidden:
-        archive.keep_only(shown, hidden)
+    selection = Selection(results, renames, shown, hidden)
     if form != "html":
-        return show(
-            [table for one in device_reports(archive.current) for table in one.tables], markdown=form == "markdown"
-        )
+        reports = device_reports(read_archive(selection, warn).current)
+        return show([table for one in reports for table in one.tables], markdown=form == "markdown")
 
-    from clsyncbench.reports.site import build_site
+    from clsyncbench.reports.output import replace_files
+    from clsyncbench.reports.site import site_files
 
-    asv_files = {}
-    if with_asv and archive.current:  # asv cannot publish nothing.
+    files, lines = site_files(selection, with_asv, warn)
+    if with_asv and lines:  # asv cannot publish nothing.
         from clsyncbench.airspeed import sites
 
-        asv_files = sites.sites_of_some(archive.kept_runs()) if shown or hidden or renames else sites.sites_of(results)
-    build_site(archive, output, asv_files)
+        files |= sites.sites_of(results) if selection.is_plain else sites.sites_of_some(selection.runs_of(lines))
+    replace_files(output, files)
     return say(f"Open {output / 'index.html'}")
 
 

@@ -1,6 +1,7 @@
-"""Share work out over the cores, where what it reads is too large to send to another process."""
+"""Share work out over the cores."""
 
 import gc
+import math
 import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
@@ -11,25 +12,26 @@ from clsyncbench.host.placement import usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
-# Each process comes to hold a copy of much that it reads.
-MAX_PROCESSES = 4
-_inherited: list[Callable[[int], Any]] = []
+MAX_PROCESSES = 8
+_inherited: list[Callable[[Any], Any]] = []
 
 
-def _do_share(number: int) -> Any:
-    return _inherited[-1](number)
+def _do_batch(batch: Sequence[Any]) -> Any:
+    return _inherited[-1](batch)
 
 
-def in_shares(work: Callable[[Sequence[T]], R], items: Sequence[T], min_share: int) -> list[R]:
-    """`work` on each share of the items. Windows cannot fork, so there all of them are one share."""
-    count = min(usable_cores(), MAX_PROCESSES, len(items) // min_share)
-    if count < 2 or sys.platform == "win32":
-        return [work(items)]
-    _inherited.append(lambda number: work(items[number::count]))
+def in_batches(work: Callable[[Sequence[T]], R], items: Sequence[T], max_size: int) -> list[R]:
+    """`work` on a few items at a time, in their order. Windows cannot fork, and so uses one core."""
+    count = 1 if sys.platform == "win32" else min(usable_cores(), MAX_PROCESSES, len(items))
+    size = min(max_size, math.ceil(len(items) / count)) if items else 1
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    if count < 2:
+        return list(map(work, batches))
+    _inherited.append(work)
     gc.freeze()  # Or each process's collector would touch, and so copy, all that it inherits.
     try:
         with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as pool:
-            return list(pool.map(_do_share, range(count)))
+            return list(pool.map(_do_batch, batches))
     finally:
         gc.unfreeze()
         _inherited.pop()

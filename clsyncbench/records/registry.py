@@ -167,6 +167,12 @@ class CaseRegistry:
         self._first_defaults: dict[str, dict[str, object]] = {}
         self._keys: dict[tuple[Hashable, ...], Hashable] = {}
 
+    def learn(self, declaration: Declaration) -> None:
+        """For where cases are not met oldest first: their declarations, given in that order, do instead."""
+        first = self._first_defaults.setdefault(declaration.name, {})
+        for axis in declaration.axes:
+            first.setdefault(axis, declaration.defaults.get(axis))
+
     def key(self, declaration: Declaration, params: Params) -> Hashable:
         if (spelling := (declaration.name, *params.items())) not in self._keys:
             # A default may change later. What an older record left unsaid is the one that the axis came with.

@@ -163,10 +163,14 @@ class Shelf:
     acceptances: list[Acceptance] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
 
-    def runs(self, machine: str | None = None) -> Iterator[Run]:
-        """One at a time, so that a long history need not fit in memory."""
+    @property
+    def machines(self) -> list[str]:
+        return list(dict.fromkeys(entry.machine for entry in self.entries))
+
+    def runs(self, *machines: str) -> Iterator[Run]:
+        """Of these machines, or of all. One at a time, so that a long history need not fit in memory."""
         for entry in self.entries:
-            if machine in (None, entry.machine):
+            if not machines or entry.machine in machines:
                 if isinstance(run := read_run(entry.path), Unreadable):
                     self.unreadable.append(run)
                 else:
@@ -190,7 +194,7 @@ class Shelf:
         ]
 
     def no_runs(self, machine: str | None = None) -> SetupError:
-        others = sorted({entry.machine for entry in self.entries}) if machine else []
+        others = sorted(self.machines) if machine else []
         advice = f"--machine can name one of: {', '.join(others)}; or make" if others else "make"
         whose = f" of machine {machine!r}" if machine else ""
         return SetupError(

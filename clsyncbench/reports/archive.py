@@ -1,26 +1,27 @@
 """One pass over a results folder that keeps what the reports need, and not every run."""
 
+import dataclasses
 import functools
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from clsyncbench.model.declaration import Tag
-from clsyncbench.model.outcomes import SetupError
+from clsyncbench.model.declaration import Declaration, Tag
 from clsyncbench.model.text import slug
 from clsyncbench.records import store
 from clsyncbench.records.identity import driver_family, driver_version, shown_version, version_order
 from clsyncbench.records.published import published
-from clsyncbench.records.registry import CaseRegistry, DeviceRegistry, HistoryKey
+from clsyncbench.records.registry import CaseRegistry, HistoryKey
 from clsyncbench.records.schema import Declarations, Result, Run, Target
-from clsyncbench.reports.renaming import Renaming
+from clsyncbench.reports.selection import Met, Selection
 from clsyncbench.workflows.check import MachineRecords
 
 MAX_SNAPSHOTS_A_LINE = 8
 RECENT_RUNS = 5
+# With the id of its run.
+Dated = tuple[str, Declaration]
 
 
 @dataclass
@@ -68,22 +69,38 @@ def page_name(line: HistoryKey) -> str:
     return slug(f"{line.machine} {line.device} {line.driver}")
 
 
+def in_reading_order(snapshot: Snapshot) -> tuple[object, ...]:
+    info, line = snapshot.target.device, snapshot.line
+    kinds = ("gpu", "accelerator", "cpu", "simulator")
+    return (
+        kinds.index(info.kind),
+        line.machine,
+        line.device,
+        driver_family(info),
+        version_order(driver_version(info)),
+        line.driver,
+    )
+
+
 @dataclass
 class Archive:
-    shelf: store.Shelf
-    renaming: Renaming
+    """`declarations` has the first and the last one of each benchmark with each set of axes."""
+
+    met: Met = field(default_factory=Met)
     machines: dict[str, MachineRecords] = field(default_factory=dict)
     snapshots: dict[HistoryKey, dict[tuple[str, str], Snapshot]] = field(default_factory=dict)
-    declared: Declarations = field(default_factory=Declarations)
-    registry: CaseRegistry = field(default_factory=CaseRegistry)
+    declarations: dict[Hashable, tuple[Dated, Dated]] = field(default_factory=dict)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, shelf: store.Shelf) -> None:
         if run.machine not in self.machines:
-            self.machines[run.machine] = MachineRecords(self.shelf, run.machine)
+            self.machines[run.machine] = MachineRecords(shelf, run.machine)
         if not self.machines[run.machine].admits(run):
             return
-        self.declared.update(run.declared)
-        for line, target in zip(self.machines[run.machine].history.add(run), run.targets, strict=True):
+        for one in run.benchmarks:
+            first, _ = self.declarations.get((one.name, one.axes), ((run.id, one), None))
+            self.declarations[one.name, one.axes] = first, (run.id, one)
+        history = self.machines[run.machine].history
+        for line, target in zip(history.add(run), run.targets, strict=True):
             kept = self.snapshots.setdefault(line, {})
             # An interrupted run must not replace the results of a whole one.
             if not target.results or (kept and not run.complete):
@@ -92,7 +109,7 @@ class Archive:
             snapshot = kept.pop(key, None)
             if snapshot is None or snapshot.target.library_hash != target.library_hash:
                 snapshot = Snapshot(line, run, target)
-            snapshot.update(run, target, self.registry)
+            snapshot.update(run, target, history.cases)
             kept[key] = snapshot
             if len(kept) > MAX_SNAPSHOTS_A_LINE:
                 del kept[next(iter(kept))]
@@ -107,27 +124,7 @@ class Archive:
         ]
         return sorted(chosen, key=in_reading_order)
 
-    def kept_runs(self) -> Iterator[Run]:
-        """The stored runs again, with only the devices and drivers that are left here."""
-        registry = DeviceRegistry()
-        for run in self.renaming.runs():
-            if targets := [
-                target for key, target in zip(registry.keys(run), run.targets, strict=True) if key in self.snapshots
-            ]:
-                yield replace(run, targets=tuple(targets))
-
-    def _lines_with(self, option: str, texts: Sequence[str]) -> set[HistoryKey]:
-        lines = set()
-        for text in texts:
-            if not (fitting := {one.line for one in self.current if text.lower() in one.title.lower()}):
-                raise SetupError(f"{option} {text!r} matches none of: {'; '.join(one.title for one in self.current)}")
-            lines |= fitting
-        return lines
-
-    def keep_only(self, shown: Sequence[str], hidden: Sequence[str]) -> None:
-        """Keep the devices, drivers and machines whose names contain one of `shown`, and none of `hidden`."""
-        if not (lines := self._lines_with("--device", shown or [""]) - self._lines_with("--hide", hidden)):
-            raise SetupError("--hide leaves nothing to show")
+    def keep_only(self, lines: Collection[HistoryKey]) -> None:
         self.snapshots = {line: self.snapshots[line] for line in self.snapshots if line in lines}
         self.machines = {
             name: records for name, records in self.machines.items() if name in {line.machine for line in lines}
@@ -136,25 +133,20 @@ class Archive:
             history.devices = {line: device for line, device in history.devices.items() if line in lines}
 
 
-def in_reading_order(snapshot: Snapshot) -> tuple[object, ...]:
-    info, line = snapshot.target.device, snapshot.line
-    kinds = ("gpu", "accelerator", "cpu", "simulator")
-    return (
-        kinds.index(info.kind),
-        line.machine,
-        line.device,
-        driver_family(info),
-        version_order(driver_version(info)),
-        line.driver,
-    )
+def read_machines(selection: Selection, machines: Sequence[str]) -> Archive:
+    """`Selection.confirm` is to follow, once all machines are read."""
+    archive, known = Archive(), selection.shelf.unreadable
+    shelf = dataclasses.replace(selection.shelf, unreadable=[*known])
+    for run in selection.renamed(shelf.runs(*machines), archive.met.names):
+        archive.add(run, shelf)
+    archive.met.unreadable, archive.met.has_runs = shelf.unreadable[len(known) :], bool(archive.machines)
+    archive.met.titles = [one.title for one in archive.current]
+    if selection.shown or selection.hidden:
+        archive.keep_only({one.line for one in archive.current if selection.shows(one.title)})
+    return archive
 
 
-def read_archive(results: Path, warn: store.Warn, renames: Sequence[tuple[str, str]] = ()) -> Archive:
-    archive = Archive(shelf := store.open_shelf(results), Renaming(shelf, renames))
-    for run in archive.renaming.runs():
-        archive.add(run)
-    for file in archive.shelf.unreadable:
-        warn(file)
-    if not archive.machines:
-        raise archive.shelf.no_runs()
+def read_archive(selection: Selection, warn: store.Warn) -> Archive:
+    archive = read_machines(selection, selection.shelf.machines)
+    selection.confirm([archive.met], warn)
     return archive

@@ -1,7 +1,8 @@
 """What the Compare page draws from. Its verdicts are made here, by the function that `compare --runs` calls."""
 
 import itertools
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +10,8 @@ import msgspec
 from clsyncbench.model.text import slug
 from clsyncbench.records.published import short
 from clsyncbench.records.schema import Result
-from clsyncbench.reports.archive import Archive, Snapshot, in_reading_order, page_name
+from clsyncbench.reports.archive import Snapshot, page_name
+from clsyncbench.reports.gathering import Gathering, Packed
 from clsyncbench.reports.results import median_of
 from clsyncbench.reports.verdicts import explanation, figures_of
 from clsyncbench.stats.distance import SAME_FACTOR
@@ -37,19 +39,25 @@ def _cell(result: Result) -> dict[str, Any]:
     }
 
 
-def _judged_pairs(archive: Archive) -> Iterable[tuple[Snapshot, Snapshot]]:
+def cells_of(snapshot: Snapshot, case_names: Sequence[str]) -> bytes:
+    return msgspec.json.encode(dict(zip(case_names, map(_cell, snapshot.results), strict=True)))
+
+
+def _judged_pairs(columns: Sequence[Packed]) -> Iterable[tuple[Packed, Packed]]:
     """Each sort of pair is judged whole or not at all, the most wanted first."""
-    builds = [list(kept.values()) for kept in archive.snapshots.values()]
-    by_device: dict[tuple[str, str], list[Snapshot]] = {}
-    for snapshot in (current := archive.current):
-        by_device.setdefault((snapshot.line.machine, snapshot.line.device), []).append(snapshot)
-    judged: dict[tuple[int, int], tuple[Snapshot, Snapshot]] = {}
-    for groups in (by_device.values(), [current], builds):
+    current = [one for one in columns if one.is_current]
+    by_device, builds = defaultdict[object, list[Packed]](list), defaultdict[object, list[Packed]](list)
+    for one in current:
+        by_device[one.bare.line.machine, one.bare.line.device].append(one)
+    for one in columns:
+        builds[one.bare.line].append(one)
+    judged: dict[tuple[Packed, Packed], None] = {}
+    for groups in (by_device.values(), [current], builds.values()):
         pairs = (pair for group in groups for pair in itertools.permutations(group, 2))
-        alike = itertools.islice((pair for pair in pairs if pair[0].run.mode == pair[1].run.mode), MAX_JUDGED_PAIRS + 1)
-        if len(more := judged | {(id(old), id(new)): (old, new) for old, new in alike}) <= MAX_JUDGED_PAIRS:
+        alike = (pair for pair in pairs if pair[0].bare.run.mode == pair[1].bare.run.mode)
+        if len(more := judged | dict.fromkeys(itertools.islice(alike, MAX_JUDGED_PAIRS + 1))) <= MAX_JUDGED_PAIRS:
             judged = more
-    return judged.values()
+    return judged
 
 
 def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[str, Sequence[object]]:
@@ -66,33 +74,27 @@ def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[
     return verdicts
 
 
-def _snapshots_and_cases(archive: Archive) -> tuple[list[Snapshot], dict[Hashable, Result]]:
-    snapshots = sorted((one for kept in archive.snapshots.values() for one in kept.values()), key=in_reading_order)
-    return snapshots, {key: result for snapshot in snapshots for key, result in snapshot.by_key.items()}
+def _renamed(cells: bytes, names: Mapping[str, str]) -> msgspec.Raw:
+    """A case has one name on the page, though older records may spell it without an axis."""
+    if any(theirs != ours for theirs, ours in names.items()):
+        by_name = msgspec.json.decode(cells, type=dict[str, msgspec.Raw])
+        cells = msgspec.json.encode({names[name]: cell for name, cell in by_name.items()})
+    return msgspec.Raw(cells)
 
 
-def cells_of(archive: Archive, machines: Collection[str]) -> dict[str, bytes]:
-    """For each column of these machines, its cells as JSON."""
-    snapshots, cases = _snapshots_and_cases(archive)
+def comparison(gathering: Gathering, cells: Mapping[str, bytes]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The columns, and for each as the baseline the verdicts on the others. `cells` go by column."""
+    samples = {one.case_names: one for one in gathering.packed}
+    by_names = {case_names: gathering.unpacked(one).by_key for case_names, one in samples.items()}
+    cases = {key: result for by_key in by_names.values() for key, result in by_key.items()}
     names = {key: result.name for key, result in cases.items()}
-    return {
-        column_id(one): msgspec.json.encode(
-            {names[key]: _cell(result) for key, result in zip(one.by_key, one.results, strict=True)}
-        )
-        for one in snapshots
-        if one.line.machine in machines
-    }
-
-
-def comparison(archive: Archive, cells: Mapping[str, bytes]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The columns, and for each as the baseline the verdicts on the others."""
-    snapshots, cases = _snapshots_and_cases(archive)
-    names = {key: result.name for key, result in cases.items()}
+    spellings = {result.name: names[key] for by_key in by_names.values() for key, result in by_key.items()}
     verdicts: dict[str, dict[str, Any]] = {}
-    for old, new in _judged_pairs(archive):
+    for pair in _judged_pairs(gathering.packed):
+        old, new = map(gathering.unpacked, pair)
         verdicts.setdefault(column_id(old), {})[column_id(new)] = _verdicts(old, new, names)
-    newest_of_each = {(s.line.machine, s.line.device): s for s in archive.current if s.run.mode == "default"}
-    opening = [*newest_of_each.values()] if len(newest_of_each) > 1 else archive.current
+    newest_of_each = {(s.line.machine, s.line.device): s for s in gathering.current if s.run.mode == "default"}
+    opening = [*newest_of_each.values()] if len(newest_of_each) > 1 else gathering.current
     columns = [
         {
             "id": column_id(snapshot),
@@ -102,9 +104,9 @@ def comparison(archive: Archive, cells: Mapping[str, bytes]) -> tuple[dict[str, 
             "machine": snapshot.line.machine,
             "mode": snapshot.run.mode,
             "hasVerdicts": column_id(snapshot) in verdicts,
-            "cells": msgspec.Raw(cells[column_id(snapshot)]),
+            "cells": _renamed(cells[column_id(snapshot)], spellings),
         }
-        for snapshot in snapshots
+        for snapshot in (one.bare for one in gathering.packed)
     ]
     data = {
         "sameDistance": SAME_FACTOR,

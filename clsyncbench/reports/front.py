@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import pandas as pd
 
 from clsyncbench.records.schema import is_noisy
-from clsyncbench.reports.archive import Archive, Snapshot
+from clsyncbench.records.store import Unreadable
+from clsyncbench.reports.archive import Snapshot
 from clsyncbench.reports.charts import Chart, Point, Series
 from clsyncbench.reports.headlines import Figure, Headline, fastest_signal
 from clsyncbench.reports.results import cores_moved
 from clsyncbench.reports.tables import Table
 from clsyncbench.reports.verdicts import as_findings, explanation, headline, ratio_of
+from clsyncbench.verdicts.history import History
 from clsyncbench.verdicts.judgement import Judgement
 
 FAMILY_TITLES = {"roundtrip": "Launches", "pingpong": "Ping-pong", "pipes": "Pipes", "pointers": "64-bit indices"}
+# A machine, a device, a driver, its version, and when.
+Measuring = tuple[str, str, str, str, datetime]
 
 
 @dataclass(frozen=True)
@@ -122,16 +127,16 @@ def regression_table(by_machine: Mapping[str, MachineVerdict]) -> Table:
     )
 
 
-def measured_table(archive: Archive) -> Table:
-    frame = pd.DataFrame(
-        [
-            (line.machine, line.device, line.driver, build.version, records.history.runs[number].started)
-            for records in archive.machines.values()
-            for line, device in records.history.devices.items()
-            for number, build in device.builds.items()
-        ],
-        columns=["machine", "device", "driver", "version", "started"],
-    )
+def measurings_of(history: History) -> list[Measuring]:
+    return [
+        (line.machine, line.device, line.driver, build.version, history.runs[number].started)
+        for line, device in history.devices.items()
+        for number, build in device.builds.items()
+    ]
+
+
+def measured_table(measurings: Sequence[Measuring], unreadable: Sequence[Unreadable]) -> Table:
+    frame = pd.DataFrame(measurings, columns=["machine", "device", "driver", "version", "started"])
     lines = frame.groupby(["machine", "device", "driver"]).agg(
         runs=("started", "size"),
         first=("started", "first"),
@@ -142,6 +147,6 @@ def measured_table(archive: Archive) -> Table:
         [machine, device, driver, version, str(runs), f"{first:%Y-%m-%d}", f"{last:%Y-%m-%d %H:%M}"]
         for machine, device, driver, runs, first, last, version in lines.reset_index().to_numpy().tolist()
     ]
-    left_out = [f"{file.path.name} is left out: {file.reason}" for file in archive.shelf.unreadable]
+    left_out = [f"{file.path.name} is left out: {file.reason}" for file in unreadable]
     headers = ["machine", "device", "driver", "newest version", "runs", "first", "newest (UTC)"]
     return Table("What was measured when", headers, rows, left_out)

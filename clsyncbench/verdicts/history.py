@@ -165,7 +165,7 @@ class History:
         self.problems: list[DriverError] = []
         self._numbers: dict[str, int] = {}
         self._last_requests: dict[str, _Request] = {}
-        self._accepted, self._devices, self._cases = accepted, DeviceRegistry(), CaseRegistry()
+        self._accepted, self._devices, self.cases = accepted, DeviceRegistry(), CaseRegistry()
 
     def number_of(self, run_id: str) -> int:
         """For a run whose record is gone, that of the one before it, or -1."""
@@ -185,7 +185,7 @@ class History:
             if run.complete and key not in keys and device.was_asked_for(run):
                 device.missing_in.append(number)
         for key, target in zip(keys, run.targets, strict=True):
-            self.devices.setdefault(key, DeviceHistory(target)).add(number, run, target, self._cases)
+            self.devices.setdefault(key, DeviceHistory(target)).add(number, run, target, self.cases)
         if run.complete and run.targets:
             self._follow_job(number, run)
         return keys

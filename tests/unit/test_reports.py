@@ -10,6 +10,7 @@ from clsyncbench.reports.findings import answer_table
 from clsyncbench.reports.front import headline_rows
 from clsyncbench.reports.headlines import headlines_of
 from clsyncbench.reports.plots import device_charts, short_name
+from clsyncbench.reports.selection import Selection
 from clsyncbench.reports.signals import choose
 from clsyncbench.reports.summary import summary_text
 from clsyncbench.reports.surprises import surprises
@@ -25,7 +26,7 @@ REAL = FROZEN / "format1"
 
 @pytest.fixture(scope="module")
 def snapshots():
-    return read_archive(REAL, pytest.fail).current
+    return read_archive(Selection(REAL), pytest.fail).current
 
 
 @pytest.mark.parametrize("width", [60, 80, 200])
@@ -105,7 +106,7 @@ def test_a_32_bit_process_stands_beside_its_64_bit_twin(tmp_path):
         for bits in (32, 64)
     ]
     store.save(tmp_path, synthetic.run(0, *targets))
-    ((_, table),) = twin_tables(read_archive(tmp_path, pytest.fail).current)
+    ((_, table),) = twin_tables(read_archive(Selection(tmp_path), pytest.fail).current)
     assert table.rows == [[case.name, "32.0 ns", "64.0 ns", "2.0×"]]
 
 
