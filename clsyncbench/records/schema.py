@@ -219,6 +219,11 @@ class Run(Part, frozen=True):
     def declared(self) -> Declarations:
         return Declarations({declaration.name: declaration for declaration in self.benchmarks})
 
+    def is_on_the_machine_of(self, other: "Run") -> bool:
+        """A cloud gives several designs of processor one name. Older records do not say which they had."""
+        designs = {self.host.cpu_design, other.host.cpu_design} - {""}
+        return (self.machine, self.host.cpu) == (other.machine, other.host.cpu) and len(designs) < 2
+
     def reference_for(self, target: Target) -> Target | None:
         partners = (other for other in self.targets if target.group and other.group == target.group)
         return next((other for other in partners if other.spec == self.reference != target.spec), None)

@@ -62,7 +62,7 @@ def _judged_pairs(columns: Sequence[Packed]) -> Iterable[tuple[Packed, Packed]]:
 
 def _verdicts(old: Snapshot, new: Snapshot, names: dict[Hashable, str]) -> dict[str, Sequence[object]]:
     keys = [key for key in new.by_key if key in old.by_key]
-    same_machine = (old.line.machine, old.run.host.cpu) == (new.line.machine, new.run.host.cpu)
+    same_machine = old.run.is_on_the_machine_of(new.run)
     verdicts: dict[str, Sequence[object]] = {}
     for key in keys:
         before, after, (_, group) = old.by_key[key], new.by_key[key], new.origins[key]

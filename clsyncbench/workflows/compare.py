@@ -259,7 +259,7 @@ def _compare_stored(request: CompareRequest, warn: store.Warn) -> Comparison:
     for text, after, old, new, pairs in comparable:
         is_one_run, declared = before.run.id == after.run.id, after.run.declared
         paired = is_one_run and (old == new or old.group == new.group != 0)
-        same_machine = (before.run.machine, before.run.host.cpu) == (after.run.machine, after.run.host.cpu)
+        same_machine = before.run.is_on_the_machine_of(after.run)
         changed = what_else_changed(
             *((side.run.host, side.run.clsyncbench, one.packages) for side, one in ((before, old), (after, new)))
         )

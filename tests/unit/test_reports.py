@@ -1,8 +1,12 @@
 """What the terminal and the mail say first, and what the tables beside the figures explain."""
 
-import pytest
+import dataclasses
+import json
 
-from clsyncbench.model.outcomes import Outcome
+import pytest
+from msgspec.structs import replace
+
+from clsyncbench.model.outcomes import Outcome, SetupError
 from clsyncbench.records import store
 from clsyncbench.reports.archive import read_archive
 from clsyncbench.reports.device import device_reports, twin_tables
@@ -12,6 +16,7 @@ from clsyncbench.reports.headlines import headlines_of
 from clsyncbench.reports.plots import device_charts, short_name
 from clsyncbench.reports.selection import Selection
 from clsyncbench.reports.signals import choose
+from clsyncbench.reports.site import BATCH_SIZE, site_files
 from clsyncbench.reports.summary import summary_text
 from clsyncbench.reports.surprises import surprises
 from clsyncbench.reports.tables import as_markdown
@@ -148,3 +153,29 @@ def test_two_machines_are_compared_each_at_its_own_distance():
     declared = synthetic.run(0, synthetic.target([before])).declared
     judgement = judge_pair("", before, after, declared, 1, 1.05, paired=False, same_machine=False)
     assert (judgement.verdict, judgement.ratio) == ("slower", pytest.approx(3))
+
+
+def test_one_name_on_two_designs_of_processor_is_two_machines():
+    unsaid, older, newer = (synthetic.run(0, host=replace(synthetic.HOST, cpu_design=one)) for one in ("", "25", "26"))
+    assert [one.is_on_the_machine_of(newer) for one in (unsaid, older, newer)] == [True, False, True]
+
+
+def test_machines_that_are_read_apart_share_a_case_that_gained_an_axis(tmp_path, monkeypatch):
+    """The first machine is from before the axis, and by the last one its default has changed."""
+    monkeypatch.setattr("clsyncbench.host.parallel.MAX_PROCESSES", 1)
+    for number, default in enumerate([None, *["plain"] * BATCH_SIZE, *["profiling"] * BATCH_SIZE]):
+        result = synthetic.result(CASES[FINISH], [1e-6 * (number + 1)] * 10)
+        run = synthetic.run(number, synthetic.target([result]), machine=f"node{number:02}")
+        if default:
+            wider = dataclasses.replace(run.benchmarks[0], axes=("queue", "wait"), defaults={"queue": default})
+            result = replace(result, params={"queue": default, **result.params})
+            run = replace(run, targets=(synthetic.target([result]),), benchmarks=(wider,))
+        store.save(tmp_path, run)
+    files, lines = site_files(Selection(tmp_path, [("node20", "zed")], hidden=["node05"]), False, pytest.fail)
+    data = json.loads(files["data/comparison.js"].removeprefix(b'loaded("comparison",').removesuffix(b");\n"))
+    cases = {column["machine"]: [*column["cells"]] for column in data["columns"]}
+    assert cases.keys() == {line.machine for line in lines} and len(cases) == 2 * BATCH_SIZE and "node05" not in cases
+    assert cases["node00"] == cases["node10"] == ["roundtrip.launch(queue=plain, wait=finish)"]
+    assert cases["zed"] == ["roundtrip.launch(queue=profiling, wait=finish)"]
+    with pytest.raises(SetupError, match=r"matches none of: .*node00.*node20"):
+        site_files(Selection(tmp_path, shown=["node00", "typo"]), False, pytest.fail)
