@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from clsyncbench.records.schema import Result
-from clsyncbench.stats.distance import at_distance, distances, is_same_distance, nearest_met
+from clsyncbench.stats.distance import at_distance, distances, is_steady, nearest_met
 from clsyncbench.stats.intervals import MIN_VALUES, median_interval
 
 # A case whose medians at two distances are closer than this is not moved by the distance.
@@ -69,7 +69,7 @@ def side_by_side(first: Result, second: Result) -> list[tuple[int, int]]:
     pairs = [(places[number], place) for place, number in enumerate(second.set_numbers) if number in places]
     if not (first.core_trips_ns and second.core_trips_ns):
         return pairs
-    return [(a, b) for a, b in pairs if is_same_distance(first.core_trips_ns[a], second.core_trips_ns[b])]
+    return [(a, b) for a, b in pairs if is_steady(first.core_trips_ns[a], second.core_trips_ns[b])]
 
 
 def shown_values(result: Result) -> list[float]:

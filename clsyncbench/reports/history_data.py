@@ -60,8 +60,8 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
         for place, change in found
         if not any(runs[place - 1] < edit <= runs[place] for edit in case.edits)
     ]
-    curve, counts = _Curve(runs, [], [], [], steps), np.isfinite(met.rows).sum(axis=1).tolist()
-    for ordered, count in zip(np.exp(np.sort(met.rows, axis=1)).tolist(), counts, strict=True):
+    curve = _Curve(runs, [], [], [], steps)
+    for ordered, count in zip(np.exp(met.rows).tolist(), met.counts, strict=True):
         cut = interval_rank(count) or 1
         curve.medians.append(short(statistics.median(ordered[:count])))
         curve.lows.append(short(ordered[cut - 1]))

@@ -12,7 +12,7 @@ from clsyncbench.records.schema import Declarations, DriverError, Result, Run, T
 from clsyncbench.reports import units
 from clsyncbench.reports.ordering import evidence
 from clsyncbench.reports.tables import Table
-from clsyncbench.stats.distance import is_same_distance
+from clsyncbench.stats.distance import is_steady
 from clsyncbench.stats.intervals import median_interval
 from clsyncbench.workflows.compare import ALTERNATED
 
@@ -172,7 +172,7 @@ def core_trip_range_ns(target: Target) -> tuple[float, float] | None:
 
 
 def cores_moved(target: Target) -> bool:
-    return not is_same_distance(*core_trip_range_ns(target) or (0, 0))
+    return not is_steady(*core_trip_range_ns(target) or (0, 0))
 
 
 def cautions(run: Run, target: Target, briefly: bool = False) -> list[str]:

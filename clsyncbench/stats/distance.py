@@ -10,8 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Trips at one distance scatter by about a quarter, and cache domains differ by a factor of two or more.
-SAME_FACTOR = 1.6
+# Trips scatter by about a quarter around their distance's typical one. Two threads of one core are 1.6 times nearer
+# than two cores of one cache domain, and other domains are twice as far or more.
+SAME_FACTOR = 1.35
+# Two single trips can lie on either side of the typical one.
+STEADY_FACTOR = 1.6
 
 
 def at_distance(trips: ArrayLike, trip: float | NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -22,6 +25,11 @@ def at_distance(trips: ArrayLike, trip: float | NDArray[np.float64]) -> NDArray[
 
 def is_same_distance(first: float, second: float) -> bool:
     return second / SAME_FACTOR <= first <= SAME_FACTOR * second
+
+
+def is_steady(first: float, second: float) -> bool:
+    """Of two trips that were timed about together: the cores have not moved in between."""
+    return second / STEADY_FACTOR <= first <= STEADY_FACTOR * second
 
 
 def distances(trips: ArrayLike) -> Iterator[float]:

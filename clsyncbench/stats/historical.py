@@ -7,9 +7,11 @@ Spiegelhalter, 2009), which starts from a prior variance and moves to the case's
 It works on lists: a report judges tens of thousands of short histories, where NumPy's calls cost more than their work.
 """
 
+import functools
 import math
 import operator
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +28,7 @@ FEW_PROCESSES_VARIANCE = 0.2**2
 MAD_TO_SIGMA = 1.4826
 # Successive differences share runs, so each is worth two thirds of a degree of freedom (von Neumann, 1941).
 FREEDOM_OF_A_DIFFERENCE = 2 / 3
+FREEDOM_OF_A_GAP = 2
 
 
 @dataclass(frozen=True)
@@ -39,34 +42,61 @@ class Prior:
         return (self.freedom * self.deviation**2 + freedom * variance) / (self.freedom + freedom)
 
 
-# Between the processes of one run.
-PROCESS_PRIOR = Prior(0.02, 2)
+# Between the processes of one run, and what that makes the error of a quartile of ten.
+PROCESS_PRIOR, QUARTILE_PRIOR = Prior(0.02, 2), Prior(0.01, 2)
+
+
+@functools.cache
+def _quartile_ranks(count: int) -> tuple[int, int]:
+    """It is never the fastest of three or more, which may be a fluke. Fewer have no neighbours to reach to."""
+    rank = max(1, count // 4)
+    return (rank, min(rank, round(math.sqrt(count * 3 / 16)))) if count >= MIN_VALUES else (0, 0)
 
 
 class Levels(NamedTuple):
-    """Each run's level, oldest first, with the variance that its processes give it."""
+    """Each run's level, oldest first, with the variance that its processes give it.
+
+    Where the level is a quartile, each run's median and fastest process come with it.
+    """
 
     values: list[float]
     variances: list[float]
     freedom: float
+    medians: Sequence[float] = ()
+    fastest: Sequence[float] = ()
 
     @classmethod
-    def of_processes(cls, rows: Floats, correlation: float = 0) -> "Levels":
-        """A row for each run, padded with NaN.
-
-        As far as a run's processes are correlated, more of them do not help: this is Kish's design effect (1965).
-        """
-        values, variances, kept, counts = (column.tolist() for column in trimmed_means(rows))
+    def of_processes(cls, rows: Floats, counts: list[int]) -> "Levels":
+        """By the trimmed mean, for noise that goes both ways. Each run has a sorted row, padded with NaN."""
+        values, variances, kept, _ = (column.tolist() for column in trimmed_means(rows))
         recent = list(zip(variances[-NOISE_RUNS:], kept[-NOISE_RUNS:], counts[-NOISE_RUNS:], strict=True))
         freedom = sum(kept[-NOISE_RUNS:]) - len(recent)
         squares = sum([variance * count * (size - 1) for variance, size, count in recent])
         pooled = PROCESS_PRIOR.variance_with(squares / freedom if freedom else 0, freedom)
         widened = [
-            (1 + correlation * (count - 1)) * max(variance, pooled / count)
-            + FEW_PROCESSES_VARIANCE * (count < MIN_VALUES)
+            max(variance, pooled / count) + FEW_PROCESSES_VARIANCE * (count < MIN_VALUES)
             for variance, count in zip(variances, counts, strict=True)
         ]
         return cls(values, widened, freedom + PROCESS_PRIOR.freedom)
+
+    @classmethod
+    def of_quartiles(cls, rows: Floats, counts: list[int]) -> "Levels":
+        """By the lower quartile, since a busy host only ever adds time (Chen and Revels, 2016).
+
+        Its error is half the gap between the processes one binomial deviation to each side (Siddiqui, 1960).
+        """
+        values, variances, medians, fastest = [], [], [], []
+        for ordered, count in zip(rows.tolist(), counts, strict=True):
+            rank, reach = _quartile_ranks(count)
+            values.append(ordered[rank])
+            variances.append((ordered[rank + reach] - ordered[rank - reach]) ** 2 / 4 if reach else math.inf)
+            medians.append((ordered[(count - 1) // 2] + ordered[count // 2]) / 2)
+            fastest.append(ordered[0])
+        recent = [variance for variance in variances[-NOISE_RUNS:] if variance < math.inf]
+        freedom = FREEDOM_OF_A_GAP * len(recent)
+        usual = QUARTILE_PRIOR.variance_with(statistics.median(recent or [0]), freedom)
+        widened = [max(usual, one) if one < math.inf else usual + FEW_PROCESSES_VARIANCE for one in variances]
+        return cls(values, widened, freedom + QUARTILE_PRIOR.freedom, medians, fastest)
 
     @classmethod
     def of_runs(cls, values: Floats) -> "Levels":
@@ -75,11 +105,16 @@ class Levels(NamedTuple):
 
 
 class Change(NamedTuple):
-    """The newest run against the baseline. `since` is the place in the Levels where a slowdown began."""
+    """The newest run against the baseline. `since` is the place in the Levels where a slowdown began.
+
+    `before` and `after` are the medians of the two, or else their levels.
+    """
 
     estimate: Estimate
-    baseline: float
+    before: float
+    after: float
     since: int
+    is_throughout: bool  # The fastest process moved with the level, or is not known.
     is_standing: bool  # An earlier run showed a slowdown, and none since has come back from it.
 
 
@@ -104,7 +139,7 @@ class Chart:
         self.night = _night_to_night(levels, prior)
 
     def _against(self, index: int, members: list[int]) -> Estimate:
-        values, variances, _ = self.levels
+        values, variances = self.levels.values, self.levels.variances
         total = weighted = squares = errors = 0.0
         for member in members:
             weight = 1 / (variances[member] + self.night.variance)
@@ -131,7 +166,7 @@ class Chart:
 
     def _excess_and_limits(self, newest: Estimate) -> tuple[list[float], list[float]]:
         """For each run, how far it is over the baseline that gave `newest`, and how far would be certain."""
-        values, variances, _ = self.levels
+        values, variances = self.levels.values, self.levels.variances
         baseline, shared = values[-1] - newest.value, max(newest.variance - variances[-1], 0)
         quantile, least = newest.margin(self.tail) / math.sqrt(newest.variance), self.min_change
         limits = [max(least, quantile * math.sqrt(shared + variance)) for variance in variances]
@@ -141,21 +176,33 @@ class Chart:
         """`first` is the run that the baseline starts with. There must be a later one."""
         last = len(self.levels.values) - 1
         while True:
-            estimate = self._against(last, self._baseline(first))
+            estimate = self._against(last, members := self._baseline(first))
             excess, limits = self._excess_and_limits(estimate)
             faster = [run for run in range(first, last) if excess[run] < -limits[run]]
             ends = zip(faster, faster[SETTLING_RUNS - 1 :], strict=False)
             if (settled := next((run for run, end in ends if end - run < SETTLING_RUNS), None)) is None:
                 break
             first = settled
-        # A slowdown lasts until a run is back under the least effect, or nearer to the baseline than to the limit.
-        usual, start = statistics.median(limits), last + 1
-        while start > first and excess[start - 1] >= max(self.min_change, min(limits[start - 1], usual) / 2):
-            start -= 1
-        over = [run for run in range(start, last + 1) if excess[run] > limits[run]]
+        values, _, _, medians, fastest = self.levels
+        usual, best = statistics.median(limits), min([fastest[run] for run in members]) if fastest else 0
+
+        def is_throughout(run: int) -> bool:
+            """A busy host spares a process now and then, and a slower driver none."""
+            return not fastest or (fastest[run] - best) * excess[run] >= excess[run] ** 2 / 2
+
+        def is_back(run: int) -> bool:
+            """Under the least effect or under half of the limit, or with a process as fast as the baseline's best."""
+            is_as_fast = bool(fastest) and fastest[run] - best < self.min_change / 2
+            return is_as_fast or excess[run] < max(self.min_change, min(limits[run], usual) / 2)
+
+        start = next((run + 1 for run in range(last, first - 1, -1) if is_back(run)), first)
+        over = [run for run in range(start, last + 1) if excess[run] > limits[run] and is_throughout(run)]
         # A wobble just before a large step is not where that step began.
         since = next((run for run in over if excess[run] >= excess[-1] / 2), last)
-        return Change(estimate, self.levels.values[-1] - estimate.value, since, bool(over) and over[0] < last)
+        before, after = values[-1] - estimate.value, values[-1]
+        if medians:
+            before, after = before + statistics.median([medians[run] - values[run] for run in members]), medians[-1]
+        return Change(estimate, before, after, since, is_throughout(last), bool(over) and over[0] < last)
 
     def steps(self) -> list[tuple[int, float]]:
         """Places at which the level changed by more than the limit and stayed changed, for three runs on each side."""

@@ -20,7 +20,7 @@ from clsyncbench.records import published
 from clsyncbench.records.published import short
 from clsyncbench.records.schema import Result
 from clsyncbench.stats import histogram
-from clsyncbench.stats.distance import at_distance, nearest_met
+from clsyncbench.stats.distance import STEADY_FACTOR, at_distance, nearest_met
 from clsyncbench.stats.intervals import median_interval, paired_levels
 
 # Single rounds that are usually quicker than this share of a batch's are not of the median's population.
@@ -67,7 +67,7 @@ def _usable_turns(sides: Sequence[Sequence[SliceSummary]]) -> list[int]:
     trips = np.array([[side[turn].core_trip_s for turn in turns] for side in sides if side[0].core_trip_s])
     if not trips.size:
         return turns
-    steady = at_distance(trips.max(axis=0), trips.min(axis=0))
+    steady = trips.max(axis=0) <= STEADY_FACTOR * trips.min(axis=0)
     if not steady.any():
         return []
     typical = np.median(trips, axis=0)

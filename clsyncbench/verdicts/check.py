@@ -14,6 +14,7 @@ from clsyncbench.model.outcomes import Outcome
 from clsyncbench.records.published import published
 from clsyncbench.records.registry import HistoryKey
 from clsyncbench.records.schema import Acceptance, Result, Run
+from clsyncbench.stats.historical import Levels
 from clsyncbench.verdicts.circumstances import Circumstances, what_else_changed
 from clsyncbench.verdicts.history import CaseHistory, DeviceHistory, History
 from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, MIN_RATIO, Judgement, Verdict
@@ -159,7 +160,9 @@ class Checker:
             unpaired = judge_newest(base, own, start, rules, any_distance)
             if unpaired.judgement.verdict is Verdict.SLOWER and unpaired.since <= paired.runs[0]:
                 return unpaired, own
-        trend = judge_newest(base, paired, start, replace(rules, prior=PAIRED_PRIOR, correlation=0), any_distance)
+        trend = judge_newest(
+            base, paired, start, replace(rules, prior=PAIRED_PRIOR, levels=Levels.of_processes), any_distance
+        )
         return replace(trend, judgement=_in_own_figures(trend.judgement, published(case.timed, any_distance))), paired
 
     def _timing(

@@ -11,6 +11,7 @@ from clsyncbench.records.published import published, side_by_side
 from clsyncbench.records.registry import CaseRegistry
 from clsyncbench.records.schema import Declarations, Result, Target
 from clsyncbench.stats.distance import at_distance, is_same_distance
+from clsyncbench.stats.historical import Prior
 from clsyncbench.stats.intervals import MIN_VALUES, trimmed_mean
 from clsyncbench.verdicts.judgement import (
     FURTHER_MEASURES,
@@ -22,12 +23,14 @@ from clsyncbench.verdicts.judgement import (
     judge_estimate,
 )
 from clsyncbench.verdicts.outcomes import judge_outcome
-from clsyncbench.verdicts.timeline import UNPAIRED_PRIOR, Rules, Timeline, judge_newest
+from clsyncbench.verdicts.timeline import Rules, Timeline, judge_newest
 
 # The chance of any false `slower` in a whole comparison. A false `faster` has the same again.
 ERROR_RATE = 0.04
 # A live comparison judges its cases after so many sets of workers. Each stage takes an equal part of the error rate.
 STAGES = (6, 10, 16, 26, 44, 70, 100)
+# How much two runs differ beyond their processes' error, which they cannot show themselves.
+TWO_RUNS_PRIOR = Prior(0.025, 4)
 TOO_FEW = "too few processes for an interval"
 
 
@@ -137,7 +140,7 @@ def judge_pair(
         return replace(base, verdict=Verdict.SAME, ratio=1.0, low=1.0, high=1.0, measure=MEDIAN.name)
     if paired and min(*before.by_process, *after.by_process) > 0:
         return _judge_paired(base, before, after, ERROR_RATE / cases / len(STAGES), min_ratio)
-    rules = Rules(ERROR_RATE / cases, min_ratio, UNPAIRED_PRIOR)
+    rules = Rules(ERROR_RATE / cases, min_ratio, TWO_RUNS_PRIOR)
     if same_machine and bool(before.core_trips_ns) == bool(after.core_trips_ns):
         return _judge_unpaired(base, results, rules, any_distance)
     return _judge_unpaired(base, list(map(_at_published_distance, results)), rules, any_distance=True)

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome
+from clsyncbench.stats.historical import Change
 from clsyncbench.stats.intervals import Estimate
 
 # Each end of a verdict's interval holds with 95% confidence, as in Schuirmann's two one-sided tests.
 INTERVAL_TAIL = 0.05
 MIN_EFFECT_PERCENT = 5.0
 MIN_RATIO = 1 + MIN_EFFECT_PERCENT / 100
+ONLY_SOME_PROCESSES = "its fastest processes kept their speed, so the host may have been busy"
 
 
 class Verdict(StrEnum):
@@ -134,6 +136,23 @@ def judge_estimate(
         measure=measure.name,
         unit=measure.unit if measure is not MEDIAN else base.unit or SECONDS,
         suspicious=verdict is Verdict.INCONCLUSIVE and change.value >= least and low > -least / 2,
+    )
+
+
+def held_to_medians(by_quartile: Judgement, change: Change, min_ratio: float) -> Judgement:
+    """The verdict stands only if the medians and the fastest processes agree. The ratio to quote is the medians'."""
+    ratio, verdict = _exp(change.after - change.before), by_quartile.verdict
+    theirs = Verdict.SLOWER if ratio >= min_ratio else Verdict.FASTER if ratio <= 1 / min_ratio else Verdict.SAME
+    is_agreed = theirs is verdict and (verdict is Verdict.SAME or change.is_throughout)
+    is_partial = theirs is Verdict.SLOWER and not (change.is_throughout and (by_quartile.ratio or 1) >= min_ratio)
+    low = min(by_quartile.low or ratio, ratio, 1 if is_partial else math.inf)
+    return replace(
+        by_quartile.saying(ONLY_SOME_PROCESSES) if is_partial else by_quartile,
+        verdict=verdict if is_agreed else Verdict.INCONCLUSIVE,
+        ratio=ratio,
+        low=low,
+        high=max(by_quartile.high or ratio, ratio),
+        suspicious=by_quartile.suspicious or (verdict is Verdict.SLOWER and not is_agreed),
     )
 
 

@@ -16,14 +16,20 @@ from clsyncbench.records.schema import Result
 from clsyncbench.stats.distance import at_distance, distances
 from clsyncbench.stats.historical import Chart, Levels, Prior
 from clsyncbench.stats.intervals import MIN_VALUES, Floats, row_medians
-from clsyncbench.verdicts.judgement import FURTHER_MEASURES, MEDIAN, Judgement, Verdict, combined, judge_estimate
+from clsyncbench.verdicts.judgement import (
+    FURTHER_MEASURES,
+    MEDIAN,
+    Judgement,
+    Verdict,
+    combined,
+    held_to_medians,
+    judge_estimate,
+)
 
 # How much a median differs from night to night beyond its processes' error. See docs/figures.md.
-PAIRED_PRIOR, UNPAIRED_PRIOR = Prior(0.01, 8), Prior(0.015, 4)
+PAIRED_PRIOR, UNPAIRED_PRIOR = Prior(0.01, 8), Prior(0.012, 8)
 # With fewer earlier runs than this, a case's own noise is unknown, and only a gross change can be told from it.
 MIN_HISTORY, UNKNOWN_PRIOR = 5, Prior(0.08, 8)
-# Whatever scatters a run's processes, such as a neighbour's use of memory, tends to last for the whole run.
-UNPAIRED_CORRELATION = 0.2
 FURTHER_PRIOR = Prior(0.2, 8)
 OTHER_DISTANCE = "no earlier run met the host's cores at this distance, so there is no ratio"
 
@@ -72,11 +78,15 @@ class Timeline:
 
 
 class AtDistance(msgspec.Struct, frozen=True):
-    """The runs that met one distance between cores, as places in the timeline, and their processes' logarithms."""
+    """The runs that met one distance between cores, as places in the timeline.
+
+    Each has a row of its processes' logarithms, in rising order and padded with NaN, and their count.
+    """
 
     trip_ns: float
     places: NDArray[np.int64]
     rows: Floats
+    counts: list[int]
 
 
 def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float] = ()) -> Iterator[AtDistance]:
@@ -85,8 +95,10 @@ def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float
     positive, trips = values > 0, timeline.padded(timeline.trips_ns)
     for trip_ns in [0.0] if any_distance else trips_ns or distances(trips[-1, : timeline.counts[-1]]):
         chosen = positive if any_distance else positive & at_distance(trips, trip_ns)
-        if len(places := chosen.any(axis=1).nonzero()[0]):
-            yield AtDistance(trip_ns, places, np.log(np.where(chosen, values, np.nan)[places]))
+        counts = chosen.sum(axis=1)
+        if len(places := counts.nonzero()[0]):
+            rows = np.log(np.where(chosen, values, np.nan)[places])
+            yield AtDistance(trip_ns, places, np.sort(rows), counts[places].tolist())
 
 
 class Trend(msgspec.Struct, frozen=True):
@@ -103,20 +115,36 @@ class Rules(msgspec.Struct, frozen=True):
     error_rate: float
     min_ratio: float
     prior: Prior | None = None
-    correlation: float = UNPAIRED_CORRELATION
+    levels: Callable[[Floats, list[int]], Levels] = Levels.of_quartiles
 
     def chart(self, levels: Levels, prior: Prior, tail: float, min_ratio: float = 1) -> Chart:
         return Chart(levels, prior, tail, math.log(max(self.min_ratio, min_ratio)))
 
     def median_chart(self, met: AtDistance) -> Chart:
         prior = self.prior or (UNPAIRED_PRIOR if len(met.places) > MIN_HISTORY else UNKNOWN_PRIOR)
-        return self.chart(Levels.of_processes(met.rows, self.correlation), prior, MEDIAN.tail(self.error_rate))
+        return self.chart(self.levels(met.rows, met.counts), prior, MEDIAN.tail(self.error_rate))
 
 
 def _first_place(places: NDArray[np.int64], timeline: Timeline, start: int) -> int | None:
     """Where the baseline starts among these runs, if the newest run is among them and is not that one."""
     first = int(places.searchsorted(max(0, bisect.bisect_right(timeline.runs, start) - 1)))
     return first if first < len(places) - 1 and places[-1] == len(timeline.runs) - 1 else None
+
+
+def _telling_distances(timeline: Timeline, start: int, any_distance: bool) -> Iterator[tuple[AtDistance, int]]:
+    """The best met, with its baseline's first place. Another is judged only where it can see further back."""
+    usable = [
+        (met, first)
+        for met in by_distance(timeline, any_distance)
+        if (first := _first_place(met.places, timeline, start)) is not None
+    ]
+    seen_from = math.inf
+    for met, first in sorted(usable, key=lambda one: 1 / one[0].counts[-1] + 1 / sum(one[0].counts[one[1] : -1])):
+        if met.places[first] < seen_from:
+            yield met, first
+            # One or two processes are too few to be a baseline.
+            well_met = (place for place in range(first, len(met.counts)) if met.counts[place] >= MIN_VALUES)
+            seen_from = min(seen_from, met.places[next(well_met, -1)])
 
 
 def _trend(
@@ -130,9 +158,11 @@ def _trend(
 ) -> Trend:
     measure, change = MEDIAN if index is None else FURTHER_MEASURES[index], chart.newest(first)
     judgement = judge_estimate(base, measure, change.estimate, rules.error_rate, rules.min_ratio)
+    if chart.levels.medians:
+        judgement = held_to_medians(judgement, change, rules.min_ratio)
     if change.is_standing:
         judgement = replace(judgement, verdict=Verdict.SLOWER, suspicious=False)
-    before, after = (math.exp(level) - measure.floor for level in (change.baseline, chart.levels.values[-1]))
+    before, after = (math.exp(level) - measure.floor for level in (change.before, change.after))
     runs = (timeline.runs[places[place]] for place in (first, change.since))
     return Trend(replace(judgement, before=max(0.0, before), after=max(0.0, after)), *runs)
 
@@ -181,8 +211,7 @@ def judge_newest(base: Judgement, timeline: Timeline, start: int, rules: Rules, 
         return constant
     trends = [
         _trend(base, timeline, met.places, rules.median_chart(met), first, rules, None)
-        for met in by_distance(timeline, any_distance)
-        if (first := _first_place(met.places, timeline, start)) is not None
+        for met, first in _telling_distances(timeline, start, any_distance)
     ]
     if not trends:
         reason = OTHER_DISTANCE if min(timeline.values) > 0 else "a value that is not over 0, and varies, has no ratio"

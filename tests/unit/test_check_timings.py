@@ -41,6 +41,46 @@ def test_on_a_restless_night_many_processes_do_not_make_a_shift_certain(scatter,
     assert verdicts([*old, with_results(last, synthetic.result(CASE, times, core_trips_ns=(100,) * 40))]) == [verdict]
 
 
+def after_a_quiet_week(*factors):
+    """Tonight's processes take these multiples of the usual time."""
+    *old, last = nights([1] * 8)
+    times = 5e-6 * np.array(factors) * np.exp(np.random.default_rng(0).normal(0, 0.01, len(factors)))
+    (judgement,) = judged([*old, with_results(last, synthetic.result(CASE, times, core_trips_ns=(100,) * len(times)))])
+    return judgement
+
+
+@pytest.mark.parametrize("spared", [1, 3, 8])
+def test_a_host_that_slows_most_processes_is_neither_red_nor_the_same(spared):
+    judgement = after_a_quiet_week(*[1] * spared, *[1.5] * (20 - spared))
+    assert (judgement.verdict, judgement.ratio) == ("inconclusive", pytest.approx(1.5, rel=0.03))
+    assert judgement.low <= 1 and "the host may have been busy" in judgement.reason
+    assert judgement.suspicious or spared == 8
+
+
+def test_a_slowdown_is_red_though_the_host_slows_half_of_the_processes_further():
+    judgement = after_a_quiet_week(*[1.2] * 10, *np.linspace(1.4, 2, 10))
+    assert judgement.verdict == "slower" and judgement.low < 1.2
+
+
+def test_busy_nights_in_the_baseline_hide_no_slowdown():
+    def busy(run):
+        (result,) = run.targets[0].results
+        times = np.array(result.medians_s) * np.linspace(0.4, 1.9, 10).clip(1)
+        return with_results(run, synthetic.result(CASE, times, core_trips_ns=result.core_trips_ns))
+
+    runs = [busy(run) if night in (0, 2, 3) else run for night, run in enumerate(nights([1] * 7 + [1.2]))]
+    assert red(runs) and not red(runs[:-1])
+
+
+def test_a_distance_that_few_processes_met_does_not_overrule_the_usual_one():
+    runs = [*nights([1] * 8, far=[3] * 8), *nights([1], far=[3], moved=3, first=8)]
+    assert verdicts(runs) == ["same"]
+
+
+def test_a_slowdown_shows_at_an_old_distance_though_a_new_one_is_commoner():
+    assert red(nights([1] * 8 + [2] * 4, far=[0] * 8 + [7] * 4))
+
+
 def test_one_bad_night_is_forgotten():
     assert verdicts(nights([1] * 20 + [1.2, 1], noise=0.003)) == ["same"]
 

@@ -53,13 +53,19 @@ def test_paired_levels_keep_the_neighbours_ratio_and_a_steady_side_as_it_is(seed
 
 
 @pytest.mark.parametrize("night", [0.005, 0.015, 0.04])
-def test_a_prediction_interval_from_twenty_runs_holds_the_next(night):
+@pytest.mark.parametrize("levels", [Levels.of_processes, Levels.of_quartiles])
+def test_a_prediction_interval_from_twenty_runs_holds_the_next(night, levels):
     inside = []
     for seed in range(300):
         rows = draws(seed, 21, 1, spread=night) + draws(seed + 1000, 21, 10, spread=0.04)
-        estimate = Chart(Levels.of_processes(rows), Prior(0.015, 4), 1e-4, 0.05).newest(0).estimate
+        estimate = Chart(levels(np.sort(rows), [10] * 21), Prior(0.015, 4), 1e-4, 0.05).newest(0).estimate
         inside.append(abs(estimate.value) < estimate.margin())
     assert 0.9 <= np.mean(inside) < 1
+
+
+def test_two_threads_of_one_core_are_at_another_distance_than_two_near_cores():
+    trips = [64, 65, 66, 68, 93, 100, 104, 113, 126]
+    assert [at_distance(trips, trip).sum() for trip in distances(trips)] == [4, 5]
 
 
 @given(seeds)
