@@ -52,7 +52,7 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
     met = next(by_distance(case.own, case.has(Tag.ANY_DISTANCE), [trip_ns]), None) if any(case.own.values) else None
     if met is None:
         return _Curve()
-    runs = [case.own.runs[place] for place in met.places.tolist()]
+    runs = [case.own.runs[place] for place in met.places]
     found = rules.median_chart(met).steps() if len(runs) > MIN_HISTORY else []
     # Where the user's own code changed, a step is not the driver's.
     steps = [
@@ -61,11 +61,11 @@ def _curve(case: CaseHistory, trip_ns: float, rules: Rules) -> _Curve:
         if not any(runs[place - 1] < edit <= runs[place] for edit in case.edits)
     ]
     curve = _Curve(runs, [], [], [], steps)
-    for ordered, count in zip(np.exp(met.rows).tolist(), met.counts, strict=True):
+    for ordered, count in zip(met.rows.tolist(), met.counts, strict=True):
         cut = interval_rank(count) or 1
         curve.medians.append(short(statistics.median(ordered[:count])))
-        curve.lows.append(short(ordered[cut - 1]))
-        curve.highs.append(short(ordered[count - cut]))
+        curve.lows.append(ordered[cut - 1])
+        curve.highs.append(ordered[count - cut])
     return curve
 
 

@@ -5,7 +5,7 @@ Samples are only ever sorted by distance. No figure is converted from one distan
 """
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,13 +32,9 @@ def is_steady(first: float, second: float) -> bool:
     return second / STEADY_FACTOR <= first <= STEADY_FACTOR * second
 
 
-def distances(trips: ArrayLike) -> Iterator[float]:
+def distances(trips: Iterable[float]) -> Iterator[float]:
     """A typical trip for each distance that was met, nearest first."""
-    return _distances(np.sort(np.asarray(trips, float)).tolist())
-
-
-def _distances(ordered: list[float]) -> Iterator[float]:
-    first = 0
+    first, ordered = 0, sorted(trips)
     while first < len(ordered):
         typical = ordered[(first + bisect.bisect_right(ordered, SAME_FACTOR * ordered[first])) // 2]
         yield typical
@@ -50,6 +46,6 @@ def nearest_met(trips: ArrayLike, enough: float) -> float:
     ordered = np.sort(np.asarray(trips, float)).tolist()
     counts = {
         trip: bisect.bisect_right(ordered, SAME_FACTOR * trip) - bisect.bisect_left(ordered, trip / SAME_FACTOR)
-        for trip in _distances(ordered)
+        for trip in distances(ordered)
     }
     return next((trip for trip, count in counts.items() if count >= enough), max(counts, key=counts.__getitem__))

@@ -68,6 +68,10 @@ class Timeline:
     def add_result(self, number: int, result: Result) -> None:
         self.add(number, result.medians_s or result.values, result.core_trips_ns, further_figures(result))
 
+    @property
+    def newest_trips_ns(self) -> Sequence[float]:
+        return self.trips_ns[-self.counts[-1] :]
+
     def padded(self, flat: "array[float]") -> Floats:
         if self.counts.count(self.counts[0]) == len(self.counts):
             return np.array(flat).reshape(len(self.counts), -1)
@@ -78,27 +82,34 @@ class Timeline:
 
 
 class AtDistance(msgspec.Struct, frozen=True):
-    """The runs that met one distance between cores, as places in the timeline.
+    """The runs that met one distance between cores, as places in the timeline, and how many of their processes did."""
 
-    Each has a row of its processes' logarithms, in rising order and padded with NaN, and their count.
-    """
-
-    trip_ns: float
-    places: NDArray[np.int64]
-    rows: Floats
+    places: list[int]
     counts: list[int]
+    values: Floats
+    chosen: NDArray[np.bool_]
+
+    @property
+    def rows(self) -> Floats:
+        """For each of those runs, those processes' values in rising order, padded with NaN."""
+        rows = np.where(self.chosen, self.values, np.nan)
+        rows.sort()
+        return rows if len(rows) == len(self.places) else rows[self.places]
 
 
 def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float] = ()) -> Iterator[AtDistance]:
     """For each of the distances given, or else of those that the newest run met."""
     values = timeline.padded(timeline.values)
-    positive, trips = values > 0, timeline.padded(timeline.trips_ns)
-    for trip_ns in [0.0] if any_distance else trips_ns or distances(trips[-1, : timeline.counts[-1]]):
-        chosen = positive if any_distance else positive & at_distance(trips, trip_ns)
-        counts = chosen.sum(axis=1)
-        if len(places := counts.nonzero()[0]):
-            rows = np.log(np.where(chosen, values, np.nan)[places])
-            yield AtDistance(trip_ns, places, np.sort(rows), counts[places].tolist())
+    positive = values > 0
+    if any_distance:
+        masks = [positive]
+    else:
+        trips, trips_ns = timeline.padded(timeline.trips_ns), trips_ns or [*distances(timeline.newest_trips_ns)]
+        masks = [positive & at_distance(trips, trip_ns) for trip_ns in trips_ns]
+    for chosen in masks:
+        counts = np.add.reduce(chosen, axis=1).tolist()
+        if places := [place for place, count in enumerate(counts) if count]:
+            yield AtDistance(places, [*filter(None, counts)], values, chosen)
 
 
 class Trend(msgspec.Struct, frozen=True):
@@ -122,12 +133,12 @@ class Rules(msgspec.Struct, frozen=True):
 
     def median_chart(self, met: AtDistance) -> Chart:
         prior = self.prior or (UNPAIRED_PRIOR if len(met.places) > MIN_HISTORY else UNKNOWN_PRIOR)
-        return self.chart(self.levels(met.rows, met.counts), prior, MEDIAN.tail(self.error_rate))
+        return self.chart(self.levels(np.log(met.rows), met.counts), prior, MEDIAN.tail(self.error_rate))
 
 
-def _first_place(places: NDArray[np.int64], timeline: Timeline, start: int) -> int | None:
+def _first_place(places: Sequence[int], timeline: Timeline, start: int) -> int | None:
     """Where the baseline starts among these runs, if the newest run is among them and is not that one."""
-    first = int(places.searchsorted(max(0, bisect.bisect_right(timeline.runs, start) - 1)))
+    first = bisect.bisect_left(places, bisect.bisect_right(timeline.runs, start) - 1)
     return first if first < len(places) - 1 and places[-1] == len(timeline.runs) - 1 else None
 
 
@@ -150,7 +161,7 @@ def _telling_distances(timeline: Timeline, start: int, any_distance: bool) -> It
 def _trend(
     base: Judgement,
     timeline: Timeline,
-    places: NDArray[np.int64],
+    places: Sequence[int],
     chart: Chart,
     first: int,
     rules: Rules,
@@ -177,7 +188,7 @@ def _further_trends(
         column = np.array(figures)
         # A run has one such figure, which is taken to be at the distance of most of its processes.
         trips = np.zeros(len(column)) if any_distance else row_medians(timeline.padded(timeline.trips_ns))
-        places = np.flatnonzero((column > 0) & at_distance(trips, trips[-1]))
+        places = np.flatnonzero((column > 0) & at_distance(trips, trips[-1])).tolist()
         if (first := _first_place(places, timeline, start)) is not None:
             levels = Levels.of_runs(np.log(column[places]))
             chart = rules.chart(levels, FURTHER_PRIOR, measure.tail(rules.error_rate), measure.min_ratio)

@@ -10,7 +10,7 @@ from tools.speed import bisecting, commands, fidelity, rates
 
 SECTIONS = (
     *("c", "floors", "clpeak", "cuda", "ring"),
-    *("suite", "startup", "scale", "series", "self", "compare", "check", "bisect"),
+    *("suite", "startup", "scale", "series", "self", "compare", "check", "unpaired", "bisect"),
 )
 
 
@@ -25,7 +25,7 @@ SECTIONS = (
     help="For `series`: default runs of a driver that did not change.",
 )
 @click.option("--runs", multiple=True, type=int, default=(10, 1000, 10000), show_default=True, help="For `scale`.")
-@click.option("--tries", default=10, show_default=True, help="For `self`, `compare`, `check` and `bisect`.")
+@click.option("--tries", default=10, show_default=True, help="For `self`, `compare`, `check`, `unpaired` and `bisect`.")
 @click.option("--pairs", default=60, show_default=True, help="For `c`.")
 def main(
     sections: tuple[str, ...],
@@ -51,7 +51,8 @@ def main(
         "self": lambda: rates.self_comparison(driver, tries),
         "compare": lambda: rates.compare_rates(driver, tries),
         "bisect": lambda: bisecting.bisect_rates(driver, tries),
-        "check": lambda: rates.check_rates(driver, tries),
+        "check": lambda: rates.check_rates(driver, tries, has_reference=True),
+        "unpaired": lambda: rates.check_rates(driver, tries, has_reference=False),
     }
     for section in sections or SECTIONS:
         for line in measurements[section]():

@@ -1,5 +1,6 @@
 """How often the verdicts are wrong: on a series of real runs in their true order, and with a slowdown planted live."""
 
+import statistics
 import tempfile
 import time
 from collections import Counter
@@ -47,11 +48,15 @@ def _judged(runs: Sequence[Run]) -> list[Judgement]:
     return [one for one in Checker(history).judgements() if not one.control]
 
 
+def _share_same(judgements: Sequence[Judgement]) -> float:
+    timed = [one for one in judgements if one.ratio or one.verdict is Verdict.INCONCLUSIVE]
+    return sum(one.verdict is Verdict.SAME for one in timed) / len(timed)
+
+
 def _nights(name: str, windows: Sequence[Sequence[Run]], factor: float) -> Iterator[str]:
     nights = [_judged(window) for window in windows]
     culprits = Counter(f"{one.case} {one.measure}" for night in nights for one in night if one.is_regression)
-    timed = [one for night in nights for one in night if one.ratio or one.verdict is Verdict.INCONCLUSIVE]
-    same = sum(one.verdict is Verdict.SAME for one in timed) / len(timed)
+    same = statistics.mean(map(_share_same, nights))
     yield (
         f"{name}: red in "
         f"{sum(any(one.is_regression for one in night) for night in nights)} of {len(nights)}; {same:.0%} same"
@@ -123,27 +128,37 @@ def self_comparison(driver: str, tries: int) -> Iterator[str]:
         )
 
 
-def check_rates(driver: str, tries: int) -> Iterator[str]:
-    """The launch cases after a baseline of real nights. Each try is a first night with clFinish made slower."""
-    for reference, percent, nights in ((driver, 10, 2), (None, 20, WEEK)):
-        with tempfile.TemporaryDirectory() as scratch:
-            library, results, caught = Path(scratch, "nightly.so"), Path(scratch, "results"), 0
+def check_rates(driver: str, tries: int, has_reference: bool) -> Iterator[str]:
+    """Live nights of the whole suite. Before each, the launch cases get a first night with a slower clFinish."""
+    reference, percent, earlier = (driver, 10, 2) if has_reference else (None, 20, WEEK)
+    reds, caught, shares = 0, 0, []
+    with tempfile.TemporaryDirectory() as scratch:
+        library, results = Path(scratch, "nightly.so"), Path(scratch, "results")
+
+        def night(planted: int, patterns: list[str]) -> tuple[list[Judgement], Path]:
+            build_faulty(library, "SLOW_FINISH", REAL=library_of(driver), PERCENT=planted)
             request = requests.RunRequest(
                 drivers=[f"nightly={library}"],
                 reference=reference,
-                patterns=[r"launch\("],
+                patterns=patterns,
                 results=results,
                 machine="made-up",
             )
-            for night in range(nights + tries):
-                build_faulty(library, "SLOW_FINISH", REAL=library_of(driver), PERCENT=percent if night >= nights else 0)
-                _, path = requests.run(request, *QUIET)
-                if night >= nights:
-                    caught += any(
-                        one.is_regression and one.case == FINISH for one in check(results, "made-up").judgements
-                    )
-                    path.unlink()
+            _, path = requests.run(request, *QUIET)
+            return [one for one in check(results, "made-up").judgements if not one.control], path
+
+        for _ in range(earlier):
+            night(0, [])
+        for number in range(1, tries + 1):
+            planted, path = night(percent, [r"launch\("])
+            path.unlink()
+            finish, started = next(one for one in planted if one.case == FINISH), time.monotonic()
+            judgements, _ = night(0, [])
+            red = [f"{one.case} {one.verdict} {one.measure}" for one in judgements if one.is_regression]
+            reds, caught = reds + bool(red), caught + finish.is_regression
+            shares.append(_share_same(judgements))
             yield (
-                f"{percent}% on {FINISH}, {'with a' if reference else 'with no'} reference: "
-                f"red on the first night in {caught} of {tries}"
+                f"night {earlier + number}, {time.monotonic() - started:.0f} s: {shares[-1]:.0%} same, red: {red}; "
+                f"{percent}% planted: {finish.verdict} {finish.ratio or 0:.2f}"
             )
+    yield f"of {tries} nights, {reds} falsely red and {caught} caught; {statistics.mean(shares):.0%} same"
