@@ -25,6 +25,8 @@ BASELINE_RUNS, NOISE_RUNS = 20, 60
 SETTLING_RUNS = 5
 # One or two processes may be outliers with nothing to show it: a few in 100 are near three times as slow.
 FEW_PROCESSES_VARIANCE = 0.2**2
+# For minutes on end, a host can shift even a case's fastest processes by nearly this much.
+HOST_SHIFT = 1.15
 MAD_TO_SIGMA = 1.4826
 # Successive differences share runs, so each is worth two thirds of a degree of freedom (von Neumann, 1941).
 FREEDOM_OF_A_DIFFERENCE = 2 / 3
@@ -115,6 +117,7 @@ class Change(NamedTuple):
     after: float
     since: int
     is_throughout: bool  # The fastest process moved with the level, or is not known.
+    is_lasting: bool  # It is too large, or has gone on too long, to be the host's doing.
     is_standing: bool  # An earlier run showed a slowdown, and none since has come back from it.
 
 
@@ -131,6 +134,42 @@ def _night_to_night(levels: Levels, prior: Prior) -> Estimate:
         excess += weight * (min(step, 3 * scale * usual) ** 2 - sampling)
     variance, freedom = max(0.0, excess / total / 2) if steps else 0.0, FREEDOM_OF_A_DIFFERENCE * len(steps)
     return Estimate(0, prior.variance_with(variance, freedom), prior.freedom + freedom)
+
+
+class _Excesses(NamedTuple):
+    """For each run: how far its level is over the baseline, and how far would be certain.
+
+    `fastest` is how far its fastest process is over the baseline's best. It is empty where the host's noise goes both
+    ways, as in a ratio to a reference.
+    """
+
+    levels: list[float]
+    limits: list[float]
+    fastest: list[float]
+
+    def is_throughout(self, run: int) -> bool:
+        """A busy host spares a process now and then, and a slower driver none."""
+        return not self.fastest or self.fastest[run] * self.levels[run] >= self.levels[run] ** 2 / 2
+
+    def is_lasting(self, run: int) -> bool:
+        """More than a host does by itself, or else past the limit in the run before too."""
+        if not self.fastest or abs(self.levels[run]) >= math.log(HOST_SHIFT):
+            return True
+        return self.levels[run - 1] * self.levels[run] > 0 and abs(self.levels[run - 1]) > self.limits[run - 1]
+
+    def over(self, first: int, min_change: float) -> list[int]:
+        """The runs that are certainly slower, with none after them that is back.
+
+        One is back under the least effect or half of the limit, or with a process as fast as the baseline's best.
+        """
+        usual, found = statistics.median(self.limits), []
+        for run in range(len(self.levels) - 1, first - 1, -1):
+            is_as_fast = self.fastest and self.fastest[run] < min_change / 2
+            if is_as_fast or self.levels[run] < max(min_change, min(self.limits[run], usual) / 2):
+                break
+            if self.levels[run] > self.limits[run] and self.is_throughout(run):
+                found.append(run)
+        return found[::-1]
 
 
 class Chart:
@@ -184,25 +223,16 @@ class Chart:
                 break
             first = settled
         values, _, _, medians, fastest = self.levels
-        usual, best = statistics.median(limits), min([fastest[run] for run in members]) if fastest else 0
-
-        def is_throughout(run: int) -> bool:
-            """A busy host spares a process now and then, and a slower driver none."""
-            return not fastest or (fastest[run] - best) * excess[run] >= excess[run] ** 2 / 2
-
-        def is_back(run: int) -> bool:
-            """Under the least effect or under half of the limit, or with a process as fast as the baseline's best."""
-            is_as_fast = bool(fastest) and fastest[run] - best < self.min_change / 2
-            return is_as_fast or excess[run] < max(self.min_change, min(limits[run], usual) / 2)
-
-        start = next((run + 1 for run in range(last, first - 1, -1) if is_back(run)), first)
-        over = [run for run in range(start, last + 1) if excess[run] > limits[run] and is_throughout(run)]
+        best = min([fastest[run] for run in members]) if fastest else 0
+        runs = _Excesses(excess, limits, [value - best for value in fastest])
+        over = runs.over(first, self.min_change)
+        is_standing = any(runs.is_lasting(run) for run in over if run < last)
         # A wobble just before a large step is not where that step began.
         since = next((run for run in over if excess[run] >= excess[-1] / 2), last)
         before, after = values[-1] - estimate.value, values[-1]
         if medians:
             before, after = before + statistics.median([medians[run] - values[run] for run in members]), medians[-1]
-        return Change(estimate, before, after, since, is_throughout(last), bool(over) and over[0] < last)
+        return Change(estimate, before, after, since, runs.is_throughout(last), runs.is_lasting(last), is_standing)
 
     def steps(self) -> list[tuple[int, float]]:
         """Places at which the level changed by more than the limit and stayed changed, for three runs on each side."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from clsyncbench.model.declaration import SECONDS
 from clsyncbench.model.outcomes import Outcome
-from clsyncbench.stats.historical import Change
+from clsyncbench.stats.historical import HOST_SHIFT, Change
 from clsyncbench.stats.intervals import Estimate
 
 # Each end of a verdict's interval holds with 95% confidence, as in Schuirmann's two one-sided tests.
@@ -17,6 +17,7 @@ INTERVAL_TAIL = 0.05
 MIN_EFFECT_PERCENT = 5.0
 MIN_RATIO = 1 + MIN_EFFECT_PERCENT / 100
 ONLY_SOME_PROCESSES = "its fastest processes kept their speed, so the host may have been busy"
+ONLY_ONCE = f"red if the next run shows it too, since the host alone can add up to {HOST_SHIFT - 1:.0%}"
 
 
 class Verdict(StrEnum):
@@ -143,11 +144,12 @@ def held_to_medians(by_quartile: Judgement, change: Change, min_ratio: float) ->
     """The verdict stands only if the medians and the fastest processes agree. The ratio to quote is the medians'."""
     ratio, verdict = _exp(change.after - change.before), by_quartile.verdict
     theirs = Verdict.SLOWER if ratio >= min_ratio else Verdict.FASTER if ratio <= 1 / min_ratio else Verdict.SAME
-    is_agreed = theirs is verdict and (verdict is Verdict.SAME or change.is_throughout)
+    is_agreed = theirs is verdict and (verdict is Verdict.SAME or (change.is_throughout and change.is_lasting))
     is_partial = theirs is Verdict.SLOWER and not (change.is_throughout and (by_quartile.ratio or 1) >= min_ratio)
     low = min(by_quartile.low or ratio, ratio, 1 if is_partial else math.inf)
+    is_new = theirs is verdict is Verdict.SLOWER and not change.is_lasting
     return replace(
-        by_quartile.saying(ONLY_SOME_PROCESSES) if is_partial else by_quartile,
+        by_quartile.saying(ONLY_SOME_PROCESSES if is_partial else ONLY_ONCE if is_new else ""),
         verdict=verdict if is_agreed else Verdict.INCONCLUSIVE,
         ratio=ratio,
         low=low,

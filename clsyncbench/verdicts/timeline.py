@@ -172,7 +172,7 @@ def _trend(
     if chart.levels.medians:
         judgement = held_to_medians(judgement, change, rules.min_ratio)
     if change.is_standing:
-        judgement = replace(judgement, verdict=Verdict.SLOWER, suspicious=False)
+        judgement = replace(judgement, verdict=Verdict.SLOWER, suspicious=False, reason=base.reason)
     before, after = (math.exp(level) - measure.floor for level in (change.before, change.after))
     runs = (timeline.runs[places[place]] for place in (first, change.since))
     return Trend(replace(judgement, before=max(0.0, before), after=max(0.0, after)), *runs)

@@ -15,12 +15,21 @@ def test_a_steady_history_is_the_same():
 
 
 def test_a_slowdown_is_red_on_its_first_night_with_both_times_and_where_it_began():
-    runs = nights([1] * 20 + [1.12] * 2)
+    runs = nights([1] * 20 + [1.2] * 2)
     for length in (21, 22):
         (judgement,) = red(runs[:length])
         assert judgement.since == f"run {runs[20].id}, driver 1.0 → 1.1"
-        assert judgement.low < 1.12 < judgement.high
-        assert (judgement.before, judgement.after) == pytest.approx((5e-6, 5.6e-6), rel=0.03)
+        assert judgement.low < 1.2 < judgement.high
+        assert (judgement.before, judgement.after) == pytest.approx((5e-6, 6e-6), rel=0.03)
+
+
+def test_a_slowdown_that_the_host_could_make_is_told_at_once_and_red_on_its_second_night():
+    runs = nights([1] * 20 + [1.1] * 4)
+    (first,) = judged(runs[:21])
+    assert first.verdict == "inconclusive" and first.low > 1.05 and "if the next run shows it too" in first.reason
+    for length in (22, 24):
+        assert [judgement.since for judgement in red(runs[:length])] == [f"run {runs[20].id}, driver 1.0 → 1.1"]
+    assert not red(nights([1] * 20 + [1.1, 1, 1.1]))
 
 
 def test_thirty_percent_on_every_case_is_red_after_a_week():
@@ -117,7 +126,7 @@ def test_losing_an_improvement_is_a_regression():
 
 
 def test_a_noisy_case_is_inconclusive_says_what_could_hide_and_widens_no_other():
-    slower, noisy = judged(together(nights([1] * 20 + [1.12]), nights([1] * 21, OTHER, noise=0.3)))
+    slower, noisy = judged(together(nights([1] * 20 + [1.2]), nights([1] * 21, OTHER, noise=0.3)))
     assert (slower.verdict, noisy.verdict) == ("slower", "inconclusive")
     assert "a slowdown of up to" in explanation(noisy)
 
