@@ -147,6 +147,7 @@ def held_to_medians(by_quartile: Judgement, change: Change, min_ratio: float) ->
     is_agreed = theirs is verdict and (verdict is Verdict.SAME or (change.is_throughout and change.is_lasting))
     is_partial = theirs is Verdict.SLOWER and not (change.is_throughout and (by_quartile.ratio or 1) >= min_ratio)
     low = min(by_quartile.low or ratio, ratio, 1 if is_partial else math.inf)
+    looks_slower = verdict is Verdict.SLOWER or (by_quartile.ratio or 1) >= HOST_SHIFT
     is_new = theirs is verdict is Verdict.SLOWER and not change.is_lasting
     return replace(
         by_quartile.saying(ONLY_SOME_PROCESSES if is_partial else ONLY_ONCE if is_new else ""),
@@ -154,7 +155,7 @@ def held_to_medians(by_quartile: Judgement, change: Change, min_ratio: float) ->
         ratio=ratio,
         low=low,
         high=max(by_quartile.high or ratio, ratio),
-        suspicious=by_quartile.suspicious or (verdict is Verdict.SLOWER and not is_agreed),
+        suspicious=by_quartile.suspicious or (looks_slower and not (is_agreed and verdict is Verdict.SLOWER)),
     )
 
 

@@ -89,6 +89,11 @@ class AtDistance(msgspec.Struct, frozen=True):
     values: Floats
     chosen: NDArray[np.bool_]
 
+    def is_usual(self, first: int) -> bool:
+        """Three processes met it in the newest run, and on average in those from place `first` on."""
+        earlier = sum(self.counts[first:-1]) / (self.places[-1] - self.places[first])
+        return min(earlier, self.counts[-1]) >= MIN_VALUES
+
     @property
     def rows(self) -> Floats:
         """For each of those runs, those processes' values in rising order, padded with NaN."""
@@ -142,22 +147,6 @@ def _first_place(places: Sequence[int], timeline: Timeline, start: int) -> int |
     return first if first < len(places) - 1 and places[-1] == len(timeline.runs) - 1 else None
 
 
-def _telling_distances(timeline: Timeline, start: int, any_distance: bool) -> Iterator[tuple[AtDistance, int]]:
-    """The best met, with its baseline's first place. Another is judged only where it can see further back."""
-    usable = [
-        (met, first)
-        for met in by_distance(timeline, any_distance)
-        if (first := _first_place(met.places, timeline, start)) is not None
-    ]
-    seen_from = math.inf
-    for met, first in sorted(usable, key=lambda one: 1 / one[0].counts[-1] + 1 / sum(one[0].counts[one[1] : -1])):
-        if met.places[first] < seen_from:
-            yield met, first
-            # One or two processes are too few to be a baseline.
-            well_met = (place for place in range(first, len(met.counts)) if met.counts[place] >= MIN_VALUES)
-            seen_from = min(seen_from, met.places[next(well_met, -1)])
-
-
 def _trend(
     base: Judgement,
     timeline: Timeline,
@@ -176,6 +165,23 @@ def _trend(
     before, after = (math.exp(level) - measure.floor for level in (change.before, change.after))
     runs = (timeline.runs[places[place]] for place in (first, change.since))
     return Trend(replace(judgement, before=max(0.0, before), after=max(0.0, after)), *runs)
+
+
+def _median_trends(base: Judgement, timeline: Timeline, start: int, rules: Rules, any_distance: bool) -> list[Trend]:
+    """The distances that are usually met, nearest first, until one decides. Another must see further back to count."""
+    usable = [
+        (met.is_usual(first), met, first)
+        for met in by_distance(timeline, any_distance)
+        if (first := _first_place(met.places, timeline, start)) is not None
+    ]
+    trends, seen_from = list[Trend](), math.inf
+    for is_usual, met, first in sorted(usable, key=lambda one: -math.inf if one[0] else -one[1].counts[-1]):
+        if met.places[first] < seen_from or (is_usual and not any(one.judgement.is_decided for one in trends)):
+            trends.append(_trend(base, timeline, met.places, rules.median_chart(met), first, rules, None))
+            # One or two processes are too few to be a baseline.
+            enough = (place for place in range(first, len(met.counts)) if met.counts[place] >= MIN_VALUES)
+            seen_from = min(seen_from, met.places[next(enough, -1)])
+    return trends
 
 
 def _further_trends(
@@ -220,11 +226,7 @@ def judge_newest(base: Judgement, timeline: Timeline, start: int, rules: Rules, 
     newest = timeline.runs[-1]
     if min(timeline.values) <= 0 and (constant := _judge_constant(base, timeline, start, rules)):
         return constant
-    trends = [
-        _trend(base, timeline, met.places, rules.median_chart(met), first, rules, None)
-        for met, first in _telling_distances(timeline, start, any_distance)
-    ]
-    if not trends:
+    if not (trends := _median_trends(base, timeline, start, rules, any_distance)):
         reason = OTHER_DISTANCE if min(timeline.values) > 0 else "a value that is not over 0, and varies, has no ratio"
         return Trend(replace(base, verdict=Verdict.INCONCLUSIVE, reason=reason), newest, newest)
 

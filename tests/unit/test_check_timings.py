@@ -86,6 +86,17 @@ def test_a_distance_that_few_processes_met_does_not_overrule_the_usual_one():
     assert verdicts(runs) == ["same"]
 
 
+@pytest.mark.parametrize(("near", "verdict"), [(4, "slower"), (2, "inconclusive")])
+def test_a_night_at_a_far_and_noisy_distance_hides_no_slowdown(near, verdict):
+    def night(number, level, near):
+        times = [*level * np.linspace(5e-6, 5.05e-6, near), *level * np.linspace(8e-6, 14e-6, 10 - near)]
+        result = synthetic.result(CASE, times, core_trips_ns=(100,) * near + (440,) * (10 - near))
+        return synthetic.run(number, synthetic.target([result]))
+
+    (judgement,) = judged([*(night(number, 1, 6) for number in range(7)), night(7, 1.2, near)])
+    assert judgement.verdict == verdict and (judgement.is_regression or judgement.suspicious)
+
+
 def test_a_slowdown_shows_at_an_old_distance_though_a_new_one_is_commoner():
     assert red(nights([1] * 8 + [2] * 4, far=[0] * 8 + [7] * 4))
 
