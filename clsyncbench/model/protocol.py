@@ -143,7 +143,10 @@ class LaunchOnce(Request[None]):
 
 @dataclass(frozen=True)
 class SliceSummary:
-    """`median` is in the benchmark's unit. `histogram` has a bin's number and its count for single operations."""
+    """`median` is in the benchmark's unit. `histogram` has a bin's number and its count for single operations.
+
+    `single_share` is their median over `median`.
+    """
 
     median: float
     cpu_s: float | None = None
@@ -152,6 +155,7 @@ class SliceSummary:
     growth_bytes: float | None = None
     core_trip_s: float | None = None
     samples: tuple[float, ...] = ()
+    single_share: float | None = None
 
 
 @dataclass(frozen=True)

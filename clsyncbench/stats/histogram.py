@@ -21,13 +21,9 @@ def pool(pairs: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
     return np.bincount(bins, weights=counts).astype(np.int64)
 
 
-def quantile_s(pooled: NDArray[np.int64], share: float) -> float:
-    return float(2 ** ((np.searchsorted(pooled.cumsum(), share * pooled.sum()) + 0.5) / FINE_BINS) * 1e-9)
-
-
 def tail_s(pooled: NDArray[np.int64]) -> float:
     """The 99th percentile, which of fewer than 100 samples is their maximum."""
-    return quantile_s(pooled, 0.99)
+    return float(2 ** ((np.searchsorted(pooled.cumsum(), 0.99 * pooled.sum()) + 0.5) / FINE_BINS) * 1e-9)
 
 
 def p99_s(pooled: NDArray[np.int64]) -> float | None:

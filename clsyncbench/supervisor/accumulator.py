@@ -58,7 +58,7 @@ class _Process:
     @property
     def is_disturbed_by_the_clock(self) -> bool:
         """Reading it delays the host's first poll, which halves a load/store round on some processors."""
-        return histogram.quantile_s(histogram.pool(self.bins), 0.5) < MIN_SINGLE_SHARE * self.median
+        return (self.typical("single_share") or 1) < MIN_SINGLE_SHARE
 
 
 def _usable_turns(sides: Sequence[Sequence[SliceSummary]]) -> list[int]:

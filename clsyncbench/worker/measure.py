@@ -60,15 +60,16 @@ def take_samples(device: Device, case: Case, scope: CaseScope) -> Samples:
 
 
 def summary_of(part: Slice, keep_samples: bool = False) -> SliceSummary:
-    singles = part.singles_s
+    singles, median = part.singles_s, float(np.median(part.seconds))
     return SliceSummary(
-        median=float(np.median(part.seconds)),
+        median=median,
         cpu_s=part.cpu_s,
         max_s=None if singles is None else float(singles.max()),
         histogram=() if singles is None else histogram.count(singles),
         growth_bytes=part.growth_bytes,
         core_trip_s=part.core_trip_s,
         samples=tuple(part.seconds.tolist()) if keep_samples else (),
+        single_share=float(np.median(singles)) / median if singles is not None and median > 0 else None,
     )
 
 

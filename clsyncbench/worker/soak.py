@@ -26,6 +26,7 @@ class _Watch:
 
     medians: list[float] = field(default_factory=list)
     cpus_s: list[float] = field(default_factory=list)
+    single_shares: list[float] = field(default_factory=list)
     counts: Counter[int] = field(default_factory=Counter)
     usual_s: defaultdict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
     sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -39,7 +40,9 @@ class _Watch:
         self.medians.append(window.median_s)
         self.cpus_s += [part.cpu_s for part in window.slices[:1] if part.cpu_s is not None]
         for part in window.slices:
-            self.counts.update(dict(summary_of(part).histogram))
+            summary = summary_of(part)
+            self.counts.update(dict(summary.histogram))
+            self.single_shares += [summary.single_share] if summary.single_share else []
             for kind, samples_s in enumerate(part.watched_s):
                 usual_s = self.usual_s[kind] = [*self.usual_s[kind][-MEDIANS_REMEMBERED:], float(np.median(samples_s))]
                 self.stalls += int((samples_s > max(STALL_S, STALL_FACTOR * float(np.median(usual_s)))).sum())
@@ -80,5 +83,6 @@ def soak(device: Device, case: Case, soak_s: float) -> Measurement:
         cpu_s=float(np.median(watch.cpus_s)) if watch.cpus_s else None,
         max_s=watch.longest_s if watch.counts else None,
         histogram=tuple(watch.counts.items()),
+        single_share=float(np.median(watch.single_shares)) if watch.single_shares else None,
     )
     return Measurement((whole,), window.details | watch.sums | watch.details(), source_of(case, scope), scope.note)

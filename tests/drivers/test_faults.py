@@ -342,8 +342,8 @@ def test_a_soak_counts_stalls_and_drift(user, plant):
 
 
 def test_a_soak_watches_a_ping_pongs_batches_too_and_builds_anew_each_time(user):
-    # A swap's single rounds are kept on any processor, and a load/store's are not.
-    watched_s = soaked(user, "pocl", SVM.replace("loadstore", "cas"))["soak_watched_s"]
+    # Its rounds are too long for the clock to disturb, so the single ones are kept on any processor.
+    watched_s = soaked(user, "pocl", "pingpong.payload(memory=svm, bytes=65536)")["soak_watched_s"]
     # Single rounds get a third of the time, however little of it a busy host leaves.
     edges_s, counts = histogram.expand(user.runs()[0].targets[0].results[0].histogram)
     assert watched_s > 2 * (edges_s[:-1] @ counts) > 0

@@ -147,7 +147,7 @@ def test_firefox_draws_every_page_and_answers_a_choice(site, tmp_path):
 
 def test_the_comparison_can_be_chosen_filtered_and_linked_to(site, page):
     choose_columns(page, site, "1.9 on made-up", "1.11 on made-up")
-    expect(page.locator(".counts")).to_have_text("2 slower, 1 work on one side only, 2 same.")
+    expect(page.locator(".counts")).to_have_text("2 slower, 1 work on one side only, 2 undecided.")
     cases = page.locator("#verdicts tr[data-verdict=slower]").evaluate_all("rows => rows.map(row => row.dataset.case)")
     assert cases == [MAP, FINISH]
     page.fill("#filter", "launch map")

@@ -55,6 +55,11 @@ def test_paired_verdicts_are_rarely_false_even_with_outlying_processes():
     assert not any(judged(noisy(), noisy(), paired=True).verdict == "slower" for _ in range(500))
 
 
+@pytest.mark.parametrize(("level", "verdict"), [(1, "inconclusive"), (1.15, "inconclusive"), (1.4, "slower")])
+def test_two_separate_runs_show_only_a_large_change_and_rule_no_small_one_out(level, verdict):
+    assert judged(side(0), side(1, level=level)).verdict == verdict
+
+
 def test_only_processes_that_met_one_distance_are_compared():
     assert judged(side(0, 3), side(1, 7)).verdict != "slower"
     assert judged(side(0, 7), side(1, 3, 1.5)).verdict == "slower"

@@ -159,7 +159,7 @@ def test_a_case_that_the_distance_does_not_move_is_not_split_by_it():
 def test_single_rounds_that_are_far_quicker_than_a_batchs_give_no_p99(single_ns, p99_ns):
     accumulator, singles = CaseAccumulator(CASES[FINISH], [synthetic.DEVICE]), np.full(200, single_ns * 1e-9)
     for number in range(10):
-        part = SliceSummary(100e-9, None, 2e-6, histogram.count(singles), None, None)
+        part = SliceSummary(100e-9, None, 2e-6, histogram.count(singles), single_share=single_ns / 100)
         accumulator.add(number, {0: Measurement((part,))})
     (result,) = accumulator.results().values()
     assert (result.p99_s, result.max_s) == (p99_ns and pytest.approx(p99_ns * 1e-9, rel=0.01), 2e-6)
