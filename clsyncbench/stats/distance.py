@@ -41,11 +41,21 @@ def distances(trips: Iterable[float]) -> Iterator[float]:
         first = bisect.bisect_right(ordered, SAME_FACTOR * typical)
 
 
+def commonest_first(trips: Iterable[float]) -> Iterator[float]:
+    """A typical trip for each distance. One that is near two distances belongs to the earlier, commoner one."""
+    left = sorted(trips)
+    while left:
+        first, end = max((_span(left, trip) for trip in distances(left)), key=lambda span: span[1] - span[0])
+        yield (typical := left[(first + end) // 2])
+        del left[slice(*_span(left, typical))]
+
+
+def _span(ordered: list[float], trip: float) -> tuple[int, int]:
+    return bisect.bisect_left(ordered, trip / SAME_FACTOR), bisect.bisect_right(ordered, SAME_FACTOR * trip)
+
+
 def nearest_met(trips: ArrayLike, enough: float) -> float:
     """The nearest distance that enough of the trips met, or else the commonest."""
     ordered = np.sort(np.asarray(trips, float)).tolist()
-    counts = {
-        trip: bisect.bisect_right(ordered, SAME_FACTOR * trip) - bisect.bisect_left(ordered, trip / SAME_FACTOR)
-        for trip in distances(ordered)
-    }
+    counts = {trip: len(range(*_span(ordered, trip))) for trip in distances(ordered)}
     return next((trip for trip, count in counts.items() if count >= enough), max(counts, key=counts.__getitem__))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from clsyncbench.records.schema import Result
-from clsyncbench.stats.distance import at_distance, distances
+from clsyncbench.stats.distance import at_distance, commonest_first
 from clsyncbench.stats.historical import Chart, Levels, Prior
 from clsyncbench.stats.intervals import MIN_VALUES, Floats, row_medians
 from clsyncbench.verdicts.judgement import (
@@ -30,6 +30,7 @@ from clsyncbench.verdicts.judgement import (
 PAIRED_PRIOR, UNPAIRED_PRIOR = Prior(0.01, 8), Prior(0.012, 8)
 # With fewer earlier runs than this, a case's own noise is unknown, and only a gross change can be told from it.
 MIN_HISTORY, UNKNOWN_PRIOR = 5, Prior(0.08, 8)
+RECENT_TRIPS = 300
 FURTHER_PRIOR = Prior(0.2, 8)
 OTHER_DISTANCE = "no earlier run met the host's cores at this distance, so there is no ratio"
 
@@ -68,10 +69,6 @@ class Timeline:
     def add_result(self, number: int, result: Result) -> None:
         self.add(number, result.medians_s or result.values, result.core_trips_ns, further_figures(result))
 
-    @property
-    def newest_trips_ns(self) -> Sequence[float]:
-        return self.trips_ns[-self.counts[-1] :]
-
     def padded(self, flat: "array[float]") -> Floats:
         if self.counts.count(self.counts[0]) == len(self.counts):
             return np.array(flat).reshape(len(self.counts), -1)
@@ -103,15 +100,17 @@ class AtDistance(msgspec.Struct, frozen=True):
 
 
 def by_distance(timeline: Timeline, any_distance: bool, trips_ns: Sequence[float] = ()) -> Iterator[AtDistance]:
-    """For each of the distances given, or else of those that the newest run met."""
+    """For each of the distances given, or else of those that recent runs met, nearest first."""
     values = timeline.padded(timeline.values)
-    positive = values > 0
-    if any_distance:
-        masks = [positive]
-    else:
-        trips, trips_ns = timeline.padded(timeline.trips_ns), trips_ns or [*distances(timeline.newest_trips_ns)]
-        masks = [positive & at_distance(trips, trip_ns) for trip_ns in trips_ns]
-    for chosen in masks:
+    unclaimed = values > 0
+    masks = {0.0: unclaimed} if any_distance else {}
+    if not any_distance:
+        trips = timeline.padded(timeline.trips_ns)
+        # One night's few trips can lie between two distances, and would take in processes of both.
+        for trip_ns in trips_ns or commonest_first(timeline.trips_ns[-RECENT_TRIPS:]):
+            masks[trip_ns] = unclaimed & at_distance(trips, trip_ns)
+            unclaimed = unclaimed ^ masks[trip_ns]
+    for chosen in map(masks.__getitem__, sorted(masks)):
         counts = np.add.reduce(chosen, axis=1).tolist()
         if places := [place for place, count in enumerate(counts) if count]:
             yield AtDistance(places, [*filter(None, counts)], values, chosen)

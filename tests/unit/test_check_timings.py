@@ -97,6 +97,15 @@ def test_a_night_at_a_far_and_noisy_distance_hides_no_slowdown(near, verdict):
     assert judgement.verdict == verdict and (judgement.is_regression or judgement.suspicious)
 
 
+def test_a_night_of_short_trips_is_not_held_against_two_threads_of_one_core():
+    def night(number, trips_ns):
+        times = [5e-6 * (0.7 if trip < 75 else 1 + place / 500) for place, trip in enumerate(trips_ns)]
+        return synthetic.run(number, synthetic.target([synthetic.result(CASE, times, core_trips_ns=trips_ns)]))
+
+    usual = [night(number, (103,) * 10) for number in range(1, 8)]
+    assert verdicts([night(0, (68,) * 9 + (103,)), *usual, night(8, (88,) * 10)]) == ["same"]
+
+
 def test_a_slowdown_shows_at_an_old_distance_though_a_new_one_is_commoner():
     assert red(nights([1] * 8 + [2] * 4, far=[0] * 8 + [7] * 4))
 
