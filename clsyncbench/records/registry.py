@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -169,16 +169,18 @@ class CaseRegistry:
 
     def learn(self, declaration: Declaration) -> None:
         """For where cases are not met oldest first: their declarations, given in that order, do instead."""
+        self._defaults_after_meeting(declaration, declaration.axes)
+
+    def _defaults_after_meeting(self, declaration: Declaration, axes: Iterable[str]) -> dict[str, object]:
+        """A default may change later. What an older record left unsaid is the one that the axis came with."""
         first = self._first_defaults.setdefault(declaration.name, {})
-        for axis in declaration.axes:
+        for axis in axes:
             first.setdefault(axis, declaration.defaults.get(axis))
+        return first
 
     def key(self, declaration: Declaration, params: Params) -> Hashable:
         if (spelling := (declaration.name, *params.items())) not in self._keys:
-            # A default may change later. What an older record left unsaid is the one that the axis came with.
-            first = self._first_defaults.setdefault(declaration.name, {})
-            for axis in params:
-                first.setdefault(axis, declaration.defaults.get(axis))
+            first = self._defaults_after_meeting(declaration, params)
             telling = frozenset((axis, value) for axis, value in params.items() if value != first[axis])
             self._keys[spelling] = declaration.name, telling
         return self._keys[spelling]
